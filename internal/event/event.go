@@ -1,0 +1,189 @@
+// Package event is the record of a conversation. Everything that happens is
+// one [Event] in one [Log]; transcripts, assertions, invariants, metrics and
+// timelines are all readers of that log.
+package event
+
+import "time"
+
+// Main is the Agent of every event that is not a sub-agent's.
+const Main = "main"
+
+// An Event is one thing that happened. [Fields] says which fields a type uses.
+type Event struct {
+	Type  Type
+	At    time.Duration
+	Agent string // Main, or a sub-agent's description
+
+	Text    string // exactly what the model was sent, or said
+	ID      string // a job
+	Tool    string
+	Args    string
+	Command string
+	Prompt  string // the question that a stalled job is stuck at
+	Signal  string
+	System  string
+	Tools   string
+
+	Cause  Cause
+	Reason Reason
+	Status Status
+	Goal   GoalStatus
+	Mode   Mode
+	Kind   Kind
+	Via    Via
+	Key    Key
+
+	Call         int // numbers the calls of a conversation, from 1
+	Round        int
+	Calls        int
+	Tokens       int
+	OutputTokens int // the part of Tokens that the model wrote; not in the JSON log
+	HTTPStatus   int
+	Code         int
+	From, To     int64 // the range of a job's output that a notice covers
+
+	Retry, Nudge, Braked bool
+}
+
+// Type names a kind of event.
+type Type string
+
+// The types of event. docs/events.md describes them.
+const (
+	Input        Type = "input"
+	Press        Type = "key"
+	Info         Type = "info"
+	Prompt       Type = "prompt"
+	Steer        Type = "steer"
+	TurnStart    Type = "turn.start"
+	TurnEnd      Type = "turn.end"
+	ModelRequest Type = "model.request"
+	ModelReply   Type = "model.reply"
+	ModelError   Type = "model.error"
+	ToolCall     Type = "tool.call"
+	Ask          Type = "ask"
+	ToolResult   Type = "tool.result"
+	JobQueue     Type = "job.queue"
+	JobStart     Type = "job.start"
+	JobPromote   Type = "job.promote"
+	JobExit      Type = "job.exit"
+	JobStall     Type = "job.stall"
+	JobAbandon   Type = "job.abandon"
+	Notice       Type = "notice"
+	Wakeup       Type = "wakeup"
+	Goal         Type = "goal"
+)
+
+// Cause is why a turn started.
+type Cause string
+
+// The causes of a turn.
+const (
+	ByUser     Cause = "user"
+	ByNotice   Cause = "notice"
+	ByFollowup Cause = "followup"
+	ByQueued   Cause = "queued"
+	ByWakeup   Cause = "wakeup"
+	ByGoal     Cause = "goal"
+)
+
+// Reason is why a turn ended.
+type Reason string
+
+// The reasons for a turn's end.
+const (
+	Done        Reason = "done"
+	Interrupted Reason = "interrupted"
+	Failed      Reason = "error"
+	OutOfRounds Reason = "rounds"
+)
+
+// Status is how a call went.
+type Status string
+
+// The statuses of a call's result.
+const (
+	OK        Status = "ok"
+	Error     Status = "error"
+	Denied    Status = "denied"
+	Blocked   Status = "blocked"
+	Cancelled Status = "cancelled"
+)
+
+// GoalStatus is where a goal stands.
+type GoalStatus string
+
+// The statuses of a goal.
+const (
+	GoalActive   GoalStatus = "active"
+	GoalPaused   GoalStatus = "paused"
+	GoalComplete GoalStatus = "complete"
+	GoalBlocked  GoalStatus = "blocked"
+	GoalSpent    GoalStatus = "budget_limited"
+	GoalCleared  GoalStatus = "cleared"
+)
+
+// Mode says who looks after a job: the system (Async) or the model (Interactive).
+type Mode string
+
+// The modes of a job.
+const (
+	Async       Mode = "async"
+	Interactive Mode = "interactive"
+)
+
+// Kind is what a notice is about.
+type Kind string
+
+// The kinds of notice.
+const (
+	Exit  Kind = "exit"
+	Stall Kind = "stall"
+)
+
+// Via is the path by which a notice or a wake-up reached the model.
+type Via string
+
+// The paths into the history.
+const (
+	ViaIdle     Via = "idle"
+	ViaSteer    Via = "steer"
+	ViaFollowup Via = "followup"
+)
+
+// Key is a key that the user pressed.
+type Key string
+
+// The keys: Ctrl+C and Ctrl+B.
+const (
+	Interrupt Key = "interrupt"
+	Promote   Key = "promote"
+)
+
+// A Reader sees each event as it happens. The event is only valid during the
+// call, and a reader must not act on the conversation.
+type Reader func(*Event)
+
+// A Log stamps events with the time and hands them to its readers. It keeps none.
+type Log struct {
+	now     func() time.Duration
+	readers []Reader
+	current Event // saves an allocation per event
+}
+
+// NewLog returns a log that reads the time from now.
+func NewLog(now func() time.Duration, readers ...Reader) *Log {
+	return &Log{now: now, readers: readers}
+}
+
+// Emit records e.
+func (l *Log) Emit(e *Event) {
+	l.current = *e
+	l.current.At = l.now()
+	if e.Agent == "" {
+		l.current.Agent = Main
+	}
+	for _, read := range l.readers {
+		read(&l.current)
+	}
+}

@@ -1,0 +1,42 @@
+package loop
+
+// Live drives a loop on its own clock, and lets other goroutines reach it.
+type Live struct {
+	*Loop
+	calls   chan func()
+	stopped chan struct{}
+}
+
+// NewLive wraps l. Nothing runs until [Live.Run].
+func NewLive(l *Loop) *Live {
+	return &Live{Loop: l, calls: make(chan func()), stopped: make(chan struct{})}
+}
+
+// Call runs f on the loop and waits for it, so a fast producer is held to the
+// loop's pace. It reports false, without running f, once the loop has stopped.
+// It must not be called from the loop.
+func (l *Live) Call(f func()) bool {
+	done := make(chan struct{})
+	select {
+	case l.calls <- func() { defer close(done); f() }:
+		<-done
+		return true
+	case <-l.stopped:
+		return false
+	}
+}
+
+// Run runs the loop until finished reports true. It may be called once.
+func (l *Live) Run(finished func() bool) {
+	defer close(l.stopped)
+	for l.RunDue(); !finished(); l.RunDue() {
+		alarm := l.clock.Timer(l.Next() - l.clock.Since(l.start))
+		select {
+		case f := <-l.calls:
+			l.RunDue()
+			l.Post(f)
+		case <-alarm.C:
+		}
+		alarm.Stop()
+	}
+}

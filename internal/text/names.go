@@ -1,0 +1,38 @@
+package text
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Unknown is the error for a name that is not among the valid ones. It offers the nearest.
+func Unknown(what, name string, valid []string) error {
+	name = Abridge(name, 80)
+	if len(valid) == 0 {
+		return fmt.Errorf("unknown %s %q", what, name)
+	}
+	nearest := slices.MinFunc(valid, func(a, b string) int {
+		return levenshtein.ComputeDistance(name, a) - levenshtein.ComputeDistance(name, b)
+	})
+	return fmt.Errorf("unknown %s %q (did you mean %q?)", what, name, nearest)
+}
+
+// Names lists the name of each row of a table.
+func Names[T any](rows []T, name func(T) string) []string {
+	names := make([]string, len(rows))
+	for i, row := range rows {
+		names[i] = name(row)
+	}
+	return names
+}
+
+// Count is "1 job" or "2 jobs".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}

@@ -1,0 +1,102 @@
+// Package text makes foreign bytes safe to show, cuts them to size, and words
+// the messages that several packages share.
+package text
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+	"unicode"
+	"unicode/utf8"
+)
+
+// escapes matches the terminal's control sequences: CSI, OSC and the short forms.
+var escapes = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(\a|\x1b\\)|[ -/]*[0-~])`)
+})
+
+// Plain is a program's output as a reader would want it: colours and cursor
+// movements are dropped, carriage returns end lines, and the rest is [Visible].
+func Plain(s string) string {
+	if strings.Contains(s, "\x1b") {
+		s = escapes().ReplaceAllString(s, "")
+	}
+	if strings.Contains(s, "\r") {
+		s = strings.ReplaceAll(strings.ReplaceAll(s, "\r\n", "\n"), "\r", "\n")
+	}
+	return Visible(s)
+}
+
+// Visible hides nothing and lets nothing act on a terminal: control characters
+// other than newline and tab are spelled out, and bad UTF-8 becomes U+FFFD.
+func Visible(s string) string {
+	s = strings.ToValidUTF8(s, "\uFFFD")
+	if !strings.ContainsFunc(s, acts) {
+		return s
+	}
+	var b strings.Builder
+	for _, r := range s {
+		switch {
+		case !acts(r):
+			b.WriteRune(r)
+		case r < utf8.RuneSelf:
+			fmt.Fprintf(&b, `\x%02x`, r)
+		default:
+			fmt.Fprintf(&b, `\u%04x`, r)
+		}
+	}
+	return b.String()
+}
+
+func acts(r rune) bool {
+	if r < utf8.RuneSelf {
+		return r < ' ' && r != '\n' && r != '\t' || r == 0x7f
+	}
+	return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
+}
+
+// Head is the first n bytes of s, or fewer so as not to split a character.
+func Head(s string, n int) string {
+	if len(s) <= n {
+		return s
+	}
+	end := max(n, 0)
+	for end > 0 && end > n-utf8.UTFMax+1 && !utf8.RuneStart(s[end]) {
+		end--
+	}
+	return s[:end]
+}
+
+// Tail is the last n bytes of s, or fewer so as not to split a character.
+func Tail(s string, n int) string {
+	if len(s) <= n {
+		return s
+	}
+	return FromRuneStart(s[len(s)-max(n, 0):])
+}
+
+// FromRuneStart drops what is left of a character that a cut before s has split.
+func FromRuneStart(s string) string {
+	for i := 1; i < utf8.UTFMax && s != "" && !utf8.RuneStart(s[0]); i++ {
+		s = s[1:]
+	}
+	return s
+}
+
+// Abridge is s, or its first n bytes and an ellipsis.
+func Abridge(s string, n int) string {
+	if len(s) <= n {
+		return s
+	}
+	return Head(s, n) + "…"
+}
+
+// Indent puts prefix before each line of s.
+func Indent(s, prefix string) string {
+	var b strings.Builder
+	for line := range strings.Lines(s) {
+		b.WriteString(prefix + line)
+	}
+	return b.String()
+}

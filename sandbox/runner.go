@@ -1,0 +1,91 @@
+package sandbox
+
+import (
+	"io"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// A Runner starts shell commands. The agent sees nothing else of processes, so
+// it cannot tell real time from virtual, or a real shell from a stand-in.
+// Runners and their processes are used from the conversation's loop only.
+type Runner interface {
+	// Start never calls w itself: news comes later, from the loop.
+	Start(cmd Command, w Watcher) (Process, error)
+}
+
+// A Command is a line for /bin/sh.
+type Command struct {
+	Line string
+	// Stdin gives the command a pipe to read. Otherwise it reads /dev/null.
+	Stdin bool
+	// Detach, if set, lets the command outlive the conversation. Its output goes to the
+	// scratch file Detach+".log" and not to the watcher, its process id to Detach+".pid".
+	Detach string
+}
+
+// A Watcher hears what a command does: any Output, then Exited once, then Gone once.
+// Output can also come between those two, from children that outlive the shell.
+type Watcher interface {
+	// Output has stdout and stderr, merged. The bytes are only valid during the call.
+	Output(p []byte)
+	// Exited says that the shell has ended, and all that it wrote has been delivered.
+	Exited(Exit)
+	// Gone says that every process of the command has ended.
+	Gone()
+	// Rank orders commands that have news at the same moment: lowest first, then by start.
+	Rank() int
+}
+
+// A Process is a running command with all its descendants. No method blocks.
+type Process interface {
+	// Write queues input. It fails if stdin is closed or too much is waiting.
+	Write(input string) error
+	// CloseStdin sends end-of-file after the input that is queued.
+	CloseStdin()
+	// Signal reaches every process of the command.
+	Signal(syscall.Signal)
+}
+
+// Exit is how a shell ended.
+type Exit struct {
+	Code   int            // 128 + n after signal n
+	Signal syscall.Signal // or 0
+}
+
+// KilledBy is the exit of a shell that sig ended.
+func KilledBy(sig syscall.Signal) Exit { return Exit{Code: 128 + int(sig), Signal: sig} }
+
+// SignalName is "TERM", "KILL" and so on, or empty if the shell ended by itself.
+func (e Exit) SignalName() string {
+	if e.Signal == 0 {
+		return ""
+	}
+	return strings.TrimPrefix(unix.SignalName(e.Signal), "SIG")
+}
+
+// Files is the file system under the same policy as commands. Paths are
+// absolute, start with ~/, or are relative to the working directory.
+type Files interface {
+	// Locate says where a path leads. The file need not exist.
+	Locate(path string) (Location, error)
+	// ReadFile returns up to limit bytes from offset, and the size of the file.
+	ReadFile(path string, offset int64, limit int) (data []byte, size int64, err error)
+	// WriteFile replaces a file whole or not at all, and makes its folders.
+	WriteFile(path string, data []byte) error
+	// Scratch creates a new file in the private temporary folder.
+	Scratch(name string) (io.WriteCloser, error)
+	// ScratchPath is the path of such a file.
+	ScratchPath(name string) string
+	// Home is the home directory.
+	Home() string
+}
+
+// A Location is where a path leads.
+type Location struct {
+	Path     string // absolute, with no symbolic link in it
+	Exists   bool
+	Writable bool // under a writable root, whether or not that is enforced
+}
