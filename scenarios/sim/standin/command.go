@@ -1,0 +1,156 @@
+package standin
+
+import (
+	"errors"
+	"slices"
+	"syscall"
+	"time"
+
+	"loopsim/internal/loop"
+	"loopsim/sandbox"
+)
+
+const (
+	maxInput  = 1 << 20  // bytes of input that may wait for a reader
+	blockSize = 32 << 10 // bytes of a flood in one call of Output
+)
+
+// A command is a shell with its children. It implements sandbox.Process.
+type command struct {
+	shell    *Shell
+	line     string
+	watcher  sandbox.Watcher
+	code     []step
+	detached bool
+
+	root      process
+	processes []*process  // the living, each child ahead of its parent, as they wake on a real shell
+	first     [1]*process // backs processes while there is no child
+
+	stdin     string
+	stdinOpen bool
+
+	output       []byte  // not yet reported
+	floods       []flood // to be put into output
+	exitReported bool
+}
+
+// A flood is size bytes of one line over and over, which belong at an offset of the output.
+type flood struct {
+	offset int
+	line   string
+	size   int64
+}
+
+func (c *command) Write(input string) error {
+	switch {
+	case !c.stdinOpen || c.root.state == ended:
+		return errors.New("its stdin is closed")
+	case len(c.stdin)+len(input) > maxInput:
+		return errors.New("too much input is waiting to be read")
+	}
+	c.stdin += input
+	c.run()
+	return nil
+}
+
+func (c *command) CloseStdin() {
+	c.stdinOpen = false
+	c.run()
+}
+
+func (c *command) Signal(sig syscall.Signal) {
+	for _, p := range c.processes {
+		p.signalProgram(sig)
+		p.signal(sig)
+	}
+	c.run()
+}
+
+// run settles the command after something was done to it, and leaves the rest to the next look.
+func (c *command) run() {
+	c.settle()
+	c.shell.next = c.shell.loop.Now()
+}
+
+// settle runs processes until each one has ended or has to wait.
+func (c *command) settle() {
+	for i := 0; i < len(c.processes); {
+		switch p := c.processes[i]; {
+		case p.state == ended:
+			c.processes, i = slices.Delete(c.processes, i, i+1), 0
+		case p.advance():
+			i = 0
+		default:
+			i++
+		}
+	}
+}
+
+// wake ends the sleeps that are due, one by one, and returns when the next one is.
+func (c *command) wake(now time.Duration) time.Duration {
+	for {
+		var first *process
+		for _, p := range c.processes {
+			if p.state == sleeping && (first == nil || p.until < first.until) {
+				first = p
+			}
+		}
+		if first == nil {
+			return loop.Forever
+		}
+		if first.until > now {
+			return first.until
+		}
+		first.finish(0)
+		c.settle()
+	}
+}
+
+func (c *command) gone() bool { return len(c.processes) == 0 }
+
+func (c *command) hasNews() bool {
+	return len(c.output) > 0 || len(c.floods) > 0 || c.gone() || c.root.state == ended && !c.exitReported
+}
+
+func (c *command) report() {
+	exited, gone := c.root.state == ended && !c.exitReported, c.gone()
+	if !c.detached {
+		c.reportOutput()
+	}
+	c.output, c.floods = c.output[:0], c.floods[:0]
+	if !exited && !gone {
+		return
+	}
+	c.exitReported = true
+	c.shell.loop.Post(func() {
+		if exited {
+			c.watcher.Exited(c.root.exit)
+		}
+		if gone {
+			c.watcher.Gone()
+		}
+	})
+}
+
+func (c *command) reportOutput() {
+	done := 0
+	reportUpTo := func(offset int) {
+		if offset > done {
+			c.watcher.Output(c.output[done:offset])
+			done = offset
+		}
+	}
+	for _, f := range c.floods {
+		reportUpTo(f.offset)
+		block := append(append(c.shell.block[:0], f.line...), '\n')
+		for int64(len(block)) < min(f.size, blockSize) {
+			block = append(block, block...)
+		}
+		c.shell.block = block
+		for left := f.size; left > 0; left -= int64(len(block)) {
+			c.watcher.Output(block[:min(left, int64(len(block)))])
+		}
+	}
+	reportUpTo(len(c.output))
+}

@@ -1,0 +1,103 @@
+// Package standin runs commands in memory, on virtual time, for the sweeps and
+// searches that need millions of them.
+//
+// A stand-in is described by its command line. That is written in a small part
+// of sh, so the same line does the same on a real shell (dash, where shells differ).
+// Commands are separated by ; or a newline, and # starts a comment.
+//
+//	sleep 1.5
+//	echo words 'in quotes' "or with a $variable"
+//	printf 'a format with \n and \033, and no arguments'
+//	yes | head -c 1000000            also: yes WORD | head -c N
+//	read x
+//	cat
+//	true, false, :, exit 3
+//	for i in $(seq 5); do …; done
+//	while read x; do …; done
+//	while :; do …; sleep 1; done     it has to sleep
+//	trap '…' TERM INT                an empty handler ignores the signal
+//	kill -KILL $$                    or -TERM, -INT, -HUP
+//	sleep 60 &                       also: (…) &
+//	wait
+//
+// Any other line is an error from [Shell.Start].
+package standin
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"loopsim/internal/loop"
+	"loopsim/sandbox"
+)
+
+// A Shell runs stand-ins for one conversation. It implements sim.Shell.
+type Shell struct {
+	// Script, if set, gives the script that a line such as `npm test` stands for.
+	Script func(line string) string
+
+	loop     *loop.Loop
+	commands []*command    // those with a process or with news, in order of start
+	news     []*command    // kept between looks to save an allocation
+	next     time.Duration // nothing has news, and no sleep ends, before this
+	block    []byte        // the part of a flood that is repeated
+}
+
+// New returns a shell that takes the time from l and posts exits to it.
+func New(l *loop.Loop) *Shell { return &Shell{loop: l, next: loop.Forever} }
+
+// Start runs a command until it has to wait.
+func (s *Shell) Start(cmd sandbox.Command, w sandbox.Watcher) (sandbox.Process, error) {
+	script := cmd.Line
+	if s.Script != nil {
+		script = s.Script(cmd.Line)
+	}
+	code, err := compile(script)
+	if err != nil {
+		return nil, err
+	}
+	c := &command{shell: s, line: cmd.Line, watcher: w, code: code, detached: cmd.Detach != "", stdinOpen: cmd.Stdin}
+	c.root.command = c
+	c.processes = append(c.first[:0], &c.root)
+	s.commands = append(s.commands, c)
+	c.run()
+	return c, nil
+}
+
+// Look wakes the sleeps that are due, hands output to the watchers, and posts exits to the loop.
+func (s *Shell) Look() error {
+	now := s.loop.Now()
+	if now < s.next {
+		return nil
+	}
+	s.next, s.news = loop.Forever, s.news[:0]
+	for _, c := range s.commands {
+		s.next = min(s.next, c.wake(now))
+		if c.hasNews() {
+			s.news = append(s.news, c)
+		}
+	}
+	s.commands = slices.DeleteFunc(s.commands, (*command).gone)
+	slices.SortStableFunc(s.news, func(a, b *command) int { return cmp.Compare(a.watcher.Rank(), b.watcher.Rank()) })
+	for _, c := range s.news {
+		c.report()
+	}
+	return nil
+}
+
+// Wait returns the time to move to: limit, or the end of a sleep if that is sooner.
+func (s *Shell) Wait(limit time.Duration) (time.Duration, error) {
+	return min(limit, s.next), nil
+}
+
+// Survivors lists the commands, other than detached ones, that still have a process.
+func (s *Shell) Survivors() []string {
+	var lines []string
+	for _, c := range s.commands {
+		if !c.detached && !c.gone() {
+			lines = append(lines, c.line)
+		}
+	}
+	return lines
+}
