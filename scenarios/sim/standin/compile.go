@@ -113,7 +113,7 @@ func (c *compiler) backgroundSleep(start scanner) {
 }
 
 func (c *compiler) command() {
-	start := c.rest
+	start := c.scanner
 	switch c.word() {
 	case "sleep":
 		c.emit(step{op: opSleep, n: int64(c.seconds())})
@@ -144,7 +144,7 @@ func (c *compiler) command() {
 	case "kill":
 		c.kill()
 	default:
-		c.rest = start
+		c.scanner = start
 		c.fail("sleep, echo, printf, yes, read, cat, wait, true, false, exit, for, while, trap or kill")
 	}
 }

@@ -161,6 +161,7 @@ func TestOtherLinesAreRefused(t *testing.T) {
 		"make", "sleep", "sleep -1", "sleep 1m", "echo $HOME", `echo "$HOME"`, "echo *", "echo a > f", "echo a | cat", "echo 'a", "echo -n a",
 		"echo a && echo b", "echo a &", "printf %s", "exit 256", "(sleep 1)", "; echo", "echo a)", "() &", "trap make TERM", "trap '' KILL",
 		"while :; do echo a; done", "while :; do sleep 1 & done", "while :; do trap 'sleep 1' INT; done", "while :; do sleep 1", "kill -TERM 1",
+		"trap 'a*' TERM",
 	} {
 		r := newRig()
 		_, err := r.shell.Start(sandbox.Command{Line: line}, watcher{rig: r})
