@@ -1,0 +1,139 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"strings"
+
+	openai "github.com/sashabaranov/go-openai"
+	"github.com/tidwall/gjson"
+
+	"loopsim/agent"
+	"loopsim/agent/provider/api"
+	"loopsim/internal/text"
+)
+
+// chat is the dialect of Chat Completions.
+type chat struct{}
+
+func (chat) open(e *encoder, req *agent.Request) {
+	listTools(e, req.Tools, func(t agent.ToolSpec) api.ChatTool {
+		return api.ChatTool{Type: "function", Function: api.Function{Name: t.Name, Description: t.Description, Parameters: t.Parameters}}
+	})
+	e.WriteString(`"messages":[`)
+	if req.System != "" {
+		e.element(api.ChatMessage{Role: "system", Content: &req.System})
+	}
+}
+
+func (chat) add(e *encoder, m *agent.Message) {
+	out := api.ChatMessage{Role: string(m.Role), CallID: m.CallID, ChatReasoning: unpack[api.ChatReasoning](e, m.Carry)}
+	// DeepSeek wants content beside its reasoning, even if empty. Others refuse it empty.
+	if m.Text != "" || len(m.Calls) == 0 || out.Reasoning != nil {
+		out.Content = &m.Text
+	}
+	for _, c := range m.Calls {
+		out.Calls = append(out.Calls, api.ChatCall{ID: c.ID, Type: "function", Function: api.ChatFunction{Name: c.Tool, Arguments: c.Args}, Extra: c.Carry})
+	}
+	e.element(out)
+}
+
+func (chat) end(*encoder) string { return "]" }
+
+func (chat) send(ctx context.Context, x *exchange) (frames, error) {
+	return x.openAI("messages").CreateChatCompletionStream(ctx, openai.ChatCompletionRequest{
+		Model:         x.client.config.Model,
+		StreamOptions: &openai.StreamOptions{IncludeUsage: true},
+	})
+}
+
+func (chat) assembler(d *draft) assembler { return &chatReply{draft: d} }
+
+type chatReply struct {
+	*draft
+	byIndex   map[int64]*draftCall
+	reasoning strings.Builder
+	kept      api.ChatReasoning
+}
+
+func (r *chatReply) frame(f gjson.Result) error {
+	if usage := f.Get("usage"); usage.IsObject() {
+		r.usage = agent.Usage{Input: int(usage.Get("prompt_tokens").Int()), Output: int(usage.Get("completion_tokens").Int())}
+	}
+	choice := f.Get("choices.0")
+	delta := choice.Get("delta")
+	whole := !delta.Exists()
+	if whole {
+		delta = choice.Get("message")
+	}
+	for key, value := range delta.All() {
+		r.member(key.Str, value, whole)
+	}
+	switch reason := choice.Get("finish_reason").Str; reason {
+	case "":
+		if whole && delta.Exists() {
+			r.stop = stopDone
+		}
+	case "length", "model_length":
+		r.stop = stopLength
+	case "content_filter":
+		r.stop = stopFilter
+	case "error", "insufficient_system_resource":
+		return passing("the server gave up on the reply: " + cmp.Or(choice.Get("error.message").Str, text.Abridge(reason, 40)))
+	default: // even "stop" beside calls
+		r.stop = stopDone
+	}
+	return nil
+}
+
+func (r *chatReply) member(name string, value gjson.Result, whole bool) {
+	switch name {
+	case "content", "refusal":
+		r.say(value.Str)
+		if value.IsArray() {
+			for part := range value.Values() {
+				r.say(part.Get("text").Str)
+			}
+		}
+	case "tool_calls":
+		for _, piece := range value.Array() {
+			r.addToCall(piece, whole)
+		}
+	case "reasoning_content":
+		r.reasoning.WriteString(value.Str)
+		r.kept.Reasoning, r.carry = new(r.reasoning.String()), &r.kept
+	case "reasoning_details":
+		for _, detail := range value.Array() {
+			r.kept.Details, r.carry = append(r.kept.Details, json.RawMessage(detail.Raw)), &r.kept
+		}
+	case "extra_content":
+		if value.IsObject() {
+			r.kept.Extra, r.carry = json.RawMessage(value.Raw), &r.kept
+		}
+	}
+}
+
+// addToCall finds the call that a piece belongs to. The index alone cannot tell:
+// some servers give every call index 0, or none.
+func (r *chatReply) addToCall(piece gjson.Result, whole bool) {
+	index, id, tool := piece.Get("index").Int(), piece.Get("id").Str, piece.Get("function.name").Str
+	args := piece.Get("function.arguments").String() // an object, from some servers
+	c := r.byIndex[index]
+	switch {
+	case c == nil, whole, id != "" && c.id != "" && id != c.id,
+		// With no id to go by, a name starts a call, unless the server merely repeats it in every piece.
+		tool != "" && c.tool != "" && (tool != c.tool || strings.HasPrefix(args, "{") && gjson.Valid(c.args.String())):
+		c = r.call(id, tool)
+		if r.byIndex == nil {
+			r.byIndex = map[int64]*draftCall{}
+		}
+		r.byIndex[index] = c
+	default:
+		c.id, c.tool = cmp.Or(c.id, id), cmp.Or(c.tool, tool)
+	}
+	c.args.WriteString(args)
+	if extra := piece.Get("extra_content"); extra.IsObject() {
+		c.carry = json.RawMessage(extra.Raw)
+	}
+}

@@ -1,0 +1,187 @@
+package provider
+
+import (
+	"cmp"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"html"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"loopsim/agent"
+	"loopsim/agent/provider/api"
+	"loopsim/internal/text"
+)
+
+const (
+	maxErrorBody = 1 << 20
+	maxErrorText = 600
+	// minSecret is the length below which a key is a placeholder, such as "x", and not worth hiding.
+	minSecret = 6
+	notAnAPI  = "the server's answer is not from a model API: "
+)
+
+// passing is an error without a status that is worth another try.
+func passing(cause string) *agent.ModelError {
+	return &agent.ModelError{Text: cause, Transient: true}
+}
+
+// StatusError is what a client makes of an HTTP error with this message. A message that
+// is already the text of such an error, as in a recording, stays as it is.
+func StatusError(status int, message string) *agent.ModelError {
+	e := &agent.ModelError{Status: status, Text: oneLine(message), Transient: transient(status)}
+	if prefix := "HTTP " + strconv.Itoa(status) + ": "; !strings.HasPrefix(e.Text, prefix) {
+		e.Text = prefix + cmp.Or(e.Text, http.StatusText(status), "no reason given")
+	}
+	return e
+}
+
+func transient(status int) bool {
+	return status == http.StatusRequestTimeout || status == http.StatusConflict || status == http.StatusTooManyRequests ||
+		status >= http.StatusInternalServerError && status != http.StatusNotImplemented
+}
+
+// refusal reads a response that is not a success.
+func refusal(resp *http.Response) *agent.ModelError {
+	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBody)) // the status says enough without it
+	message := describe(body)
+	if to := resp.Header.Get("Location"); to != "" {
+		message = "redirected to " + to
+	}
+	e := StatusError(resp.StatusCode, message)
+	if resp.Header.Get(api.ShouldRetryHeader) == "false" || gjson.GetBytes(body, "error.code").Str == "insufficient_quota" {
+		e.Transient = false
+	}
+	e.RetryAfter = retryAfter(resp.Header)
+	return e
+}
+
+func retryAfter(h http.Header) time.Duration {
+	for _, value := range []string{h.Get(api.RetryMillisHeader) + "ms", h.Get("Retry-After") + "s"} {
+		if d, err := time.ParseDuration(value); err == nil {
+			return max(d, 0)
+		}
+	}
+	then, err := http.ParseTime(h.Get("Retry-After"))
+	if err != nil {
+		return 0
+	}
+	now, err := http.ParseTime(h.Get("Date")) // the server's clock may not agree with ours
+	if err != nil {
+		now = time.Now()
+	}
+	return max(then.Sub(now), 0)
+}
+
+// reported is an error that came with status 200, in a frame or as the whole body.
+func reported(frame gjson.Result) *agent.ModelError {
+	e := passing(describe([]byte(frame.Raw)))
+	lasting := []string{"invalid_request_error", "authentication_error", "permission_error", "not_found_error", "billing_error",
+		"request_too_large", "insufficient_quota", "context_length_exceeded", "invalid_prompt", "invalid_api_key", "model_not_found"}
+	for _, path := range []string{"error.code", "error.type", "code"} {
+		kind := frame.Get(path)
+		if status := int(kind.Int()); slices.Contains(lasting, kind.Str) || http.StatusText(status) != "" && !transient(status) {
+			e.Transient = false
+		}
+	}
+	return e
+}
+
+var htmlTitle = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?is)<(?:title|h1)[^>]*>([^<]+)<`) })
+
+// describe finds the cause in an error's body, whichever server or proxy wrote it.
+func describe(body []byte) string {
+	s := strings.TrimSpace(string(body))
+	if strings.HasPrefix(s, "<") {
+		if m := htmlTitle().FindStringSubmatch(s); m != nil {
+			return fmt.Sprintf("an HTML page titled %q", oneLine(html.UnescapeString(m[1])))
+		}
+		return "an HTML page"
+	}
+	if gjson.Valid(s) {
+		for _, path := range []string{"error.message", "0.error.message", "error", "message", "detail"} {
+			if message := gjson.Get(s, path).Str; message != "" {
+				return message
+			}
+		}
+	}
+	return s
+}
+
+func oneLine(s string) string {
+	return text.Visible(strings.Join(strings.Fields(s), " "))
+}
+
+// explain turns any failure into one line that names the cause, and what to do about it.
+func (c *Client) explain(err error) *agent.ModelError {
+	var e *agent.ModelError
+	var request *url.Error
+	var network *net.OpError
+	switch {
+	case errors.As(err, &e):
+	case errors.As(err, &request):
+		e = c.unreachable(request.Err)
+	case errors.As(err, &network), errors.Is(err, io.ErrUnexpectedEOF), c.reached.Load():
+		e = passing("the stream broke off: " + err.Error())
+	default:
+		e = &agent.ModelError{Text: err.Error()}
+	}
+	said := *e
+	said.Text = text.Abridge(oneLine(c.hideKey(e.Text)), maxErrorText)
+	if advice := c.advice(e); advice != "" {
+		said.Text += " (" + c.hideKey(advice) + ")"
+	}
+	return &said
+}
+
+const cannotReach = "cannot reach the server: "
+
+// unreachable is a request that got no response. A server that has never answered, and
+// cannot be dialled or does not speak the protocol, is at a wrong address rather than down.
+func (c *Client) unreachable(err error) *agent.ModelError {
+	var network *net.OpError
+	var certificate *tls.CertificateVerificationError
+	dropped := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.As(err, &network) && (network.Op == "read" || network.Op == "write")
+	if dropped {
+		return passing("the server closed the connection without an answer")
+	}
+	return &agent.ModelError{Text: cannotReach + err.Error(), Transient: c.reached.Load() && !errors.As(err, &certificate)}
+}
+
+// advice names the variable to look at, for a client that was set up from them.
+func (c *Client) advice(e *agent.ModelError) string {
+	vars, lower := c.config.vars, strings.ToLower(e.Text)
+	switch {
+	case vars.key == "" || e.Transient:
+		return ""
+	case e.Status == http.StatusUnauthorized || e.Status == http.StatusForbidden || strings.Contains(lower, "api key"):
+		return "check " + vars.key
+	case e.Status >= http.StatusBadRequest && c.dialect == chat{} && strings.Contains(lower, "/v1/responses"):
+		return "try --set wire=responses"
+	case strings.Contains(lower, "model") && !strings.HasPrefix(e.Text, notAnAPI) &&
+		(e.Status == http.StatusNotFound || strings.Contains(lower, "not exist") || strings.Contains(lower, "invalid model")):
+		return fmt.Sprintf("check %s, which is %q", vars.model, c.config.Model)
+	case e.Status/100 == 3 || e.Status == http.StatusNotFound || e.Status == http.StatusMethodNotAllowed ||
+		strings.HasPrefix(e.Text, cannotReach) || strings.HasPrefix(e.Text, notAnAPI):
+		return fmt.Sprintf("check %s: the request went to %s", vars.url, vars.shownURL)
+	}
+	return ""
+}
+
+func (c *Client) hideKey(s string) string {
+	if len(c.config.Key) < minSecret {
+		return s
+	}
+	return strings.ReplaceAll(s, c.config.Key, "[key]")
+}

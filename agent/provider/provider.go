@@ -1,0 +1,145 @@
+// Package provider asks a real model: over OpenAI's Chat Completions or Responses
+// API, through go-openai, or over Anthropic's Messages API.
+//
+// A [Client] makes one streamed request and reports what came of it. It never
+// retries: the agent does that on its own clock, as [agent.ModelError] advises.
+package provider
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"loopsim/agent"
+	"loopsim/internal/settings"
+	"loopsim/internal/text"
+)
+
+// Config says which model to ask, and where.
+type Config struct {
+	Wire    settings.Wire
+	BaseURL string // up to and including /v1
+	Key     string
+	Bearer  bool // send the key to the Messages API as a bearer token
+	Model   string
+	// MaxTokens limits a reply of the Messages API, which demands a limit; 0 is [DefaultMaxTokens].
+	// The other APIs are sent none, because their servers disagree about its name.
+	MaxTokens int
+	// Timeout is how long a server may send nothing but keep-alives. 0 is for ever.
+	Timeout time.Duration
+	// HTTP sends the requests. If nil, they go over the network.
+	HTTP Doer
+
+	vars variables // where FromEnv found these values
+}
+
+// A Doer sends HTTP requests, as *http.Client does.
+type Doer interface {
+	Do(*http.Request) (*http.Response, error)
+}
+
+// A Client asks one model. It is safe for concurrent use.
+type Client struct {
+	config  Config
+	dialect dialect
+	threads threads
+	reached atomic.Bool // the server has answered at least once
+}
+
+// A dialect is what differs between the APIs.
+type dialect interface {
+	// open writes a request's tools and system prompt, and begins its list of messages.
+	open(e *encoder, req *agent.Request)
+	// add writes one message.
+	add(e *encoder, m *agent.Message)
+	// end is the text that ends the list.
+	end(e *encoder) string
+	// send makes the request through x.
+	send(ctx context.Context, x *exchange) (frames, error)
+	// assembler starts on a reply.
+	assembler(r *draft) assembler
+}
+
+// frames is a stream of JSON values, which ends with io.EOF.
+type frames interface {
+	RecvRaw() ([]byte, error)
+}
+
+// An assembler puts a draft together from frames. A server that does not stream sends one frame.
+type assembler interface {
+	frame(f gjson.Result) error
+}
+
+// New makes a client. It fails only for a wire that is not an API.
+func New(c Config) (*Client, error) {
+	client := &Client{config: c}
+	switch c.Wire {
+	case settings.WireOpenAI:
+		client.dialect = chat{}
+	case settings.WireResponses:
+		client.dialect = responses{}
+	case settings.WireAnthropic:
+		client.dialect = anthropic{}
+	default:
+		return nil, fmt.Errorf("wire=%s cannot reach a real model: use openai, responses or anthropic", c.Wire)
+	}
+	if c.HTTP == nil {
+		// A redirect would turn the POST into a GET, or take the key to another host.
+		client.config.HTTP = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	}
+	return client, nil
+}
+
+// Model is the name of the model that the client asks.
+func (c *Client) Model() string { return c.config.Model }
+
+// Complete sends req and waits for the whole reply. It calls onText, which may be nil, with each
+// piece of text as it arrives. The error is ctx's if that has ended, and otherwise an *agent.ModelError.
+func (c *Client) Complete(ctx context.Context, req *agent.Request, onText func(string)) (agent.Reply, error) {
+	reply, err := c.complete(ctx, req, onText)
+	switch {
+	case err == nil:
+		return reply, nil
+	case ctx.Err() != nil:
+		return agent.Reply{}, ctx.Err()
+	}
+	return agent.Reply{}, c.explain(err)
+}
+
+func (c *Client) complete(ctx context.Context, req *agent.Request, onText func(string)) (agent.Reply, error) {
+	x := &exchange{client: c, agent: req.Agent}
+	var err error
+	if x.history, x.end, err = c.threads.encode(c.dialect, req); err != nil {
+		return agent.Reply{}, err
+	}
+	ctx = x.watch(ctx)
+	defer x.close()
+	stream, err := c.dialect.send(ctx, x)
+	if err != nil {
+		return agent.Reply{}, err
+	}
+	reply := &draft{onText: onText}
+	a := c.dialect.assembler(reply)
+	for {
+		frame, err := stream.RecvRaw()
+		switch {
+		case err != nil && reply.stop != stopNone:
+			return reply.finish() // all that can be missing is the count of tokens
+		case errors.Is(err, io.EOF):
+			return agent.Reply{}, passing("the stream ended before the reply was complete")
+		case err != nil:
+			return agent.Reply{}, err
+		case !gjson.ValidBytes(frame):
+			return agent.Reply{}, passing("the stream holds a frame that is not JSON: " + text.Abridge(string(frame), 80))
+		}
+		if err := a.frame(gjson.ParseBytes(frame)); err != nil {
+			return agent.Reply{}, err
+		}
+	}
+}

@@ -1,0 +1,143 @@
+package provider
+
+import (
+	"context"
+	"encoding/json"
+
+	openai "github.com/sashabaranov/go-openai"
+	"github.com/tidwall/gjson"
+
+	"loopsim/agent"
+	"loopsim/agent/provider/api"
+)
+
+// responses is the dialect of the Responses API. The server stores nothing: every request has the whole history.
+type responses struct{}
+
+// responsesCarry is what goes back with a message or a call.
+type responsesCarry struct {
+	Before []api.Item `json:"before,omitempty"` // the reasoning that led to it
+	Phase  string     `json:"phase,omitempty"`
+}
+
+func (responses) open(e *encoder, req *agent.Request) {
+	listTools(e, req.Tools, func(t agent.ToolSpec) api.Function {
+		// Strict is the default here, and would make every optional argument a required one.
+		return api.Function{Type: "function", Name: t.Name, Description: t.Description, Parameters: t.Parameters, Strict: new(false)}
+	})
+	if req.System != "" {
+		e.member("instructions", req.System)
+	}
+	e.WriteString(`"input":[`)
+}
+
+func (responses) add(e *encoder, m *agent.Message) {
+	restore := func(carry json.RawMessage) string {
+		c := unpack[responsesCarry](e, carry)
+		for _, item := range c.Before {
+			e.element(item)
+		}
+		return c.Phase
+	}
+	switch m.Role {
+	case agent.RoleTool:
+		e.element(api.Item{Type: "function_call_output", CallID: &m.CallID, Output: &m.Text})
+	case agent.RoleUser:
+		e.element(api.Item{Type: "message", Role: "user", Content: []api.Part{{Type: "input_text", Text: m.Text}}})
+	case agent.RoleAssistant:
+		if phase := restore(m.Carry); m.Text != "" {
+			e.element(api.Item{Type: "message", Role: "assistant", Phase: phase, Content: []api.Part{{Type: "output_text", Text: m.Text}}})
+		}
+		for _, c := range m.Calls {
+			restore(c.Carry)
+			e.element(api.Item{Type: "function_call", CallID: &c.ID, Name: c.Tool, Arguments: &c.Args})
+		}
+	}
+}
+
+func (responses) end(*encoder) string { return "]" }
+
+func (responses) send(ctx context.Context, x *exchange) (frames, error) {
+	return x.openAI("input").CreateResponseStream(ctx, openai.CreateResponseRequest{
+		Model:   x.client.config.Model,
+		Store:   new(false),
+		Include: []openai.ResponseInclude{openai.ResponseIncludeReasoningEncryptedContent},
+	})
+}
+
+func (responses) assembler(d *draft) assembler { return &responsesReply{draft: d} }
+
+// responsesReply shows text as it comes, and takes all else from finished items.
+type responsesReply struct {
+	*draft
+	items    []gjson.Result
+	streamed bool // text has come in deltas
+}
+
+func (r *responsesReply) frame(f gjson.Result) error {
+	switch f.Get("type").Str {
+	case "response.output_text.delta", "response.refusal.delta":
+		r.streamed = true
+		r.say(f.Get("delta").Str)
+	case "response.output_item.done":
+		r.items = append(r.items, f.Get("item"))
+	case "response.completed", "response.done", "response.incomplete", "response.failed":
+		return r.end(f.Get("response"))
+	case "":
+		if f.Get("output").IsArray() {
+			return r.end(f)
+		}
+	}
+	return nil
+}
+
+func (r *responsesReply) end(response gjson.Result) error {
+	if r.stop != stopNone {
+		return nil
+	}
+	switch status := response.Get("status").Str; {
+	case status == "failed" || status == "cancelled":
+		return reported(response)
+	case response.Get("incomplete_details.reason").Str == "content_filter":
+		r.stop = stopFilter
+	case status == "incomplete":
+		r.stop = stopLength
+	default:
+		r.stop = stopDone
+	}
+	r.usage = agent.Usage{Input: int(response.Get("usage.input_tokens").Int()), Output: int(response.Get("usage.output_tokens").Int())}
+	if output := response.Get("output").Array(); len(output) > len(r.items) {
+		r.items = output
+	}
+
+	var thoughts []api.Item
+	var message responsesCarry
+	for _, item := range r.items {
+		switch item.Get("type").Str {
+		case "reasoning":
+			// An id would send the server looking for an item that it has not stored.
+			var thought api.Item
+			if json.Unmarshal([]byte(item.Raw), &thought) == nil && (thought.Encrypted != "" || len(thought.Content) > 0) {
+				thought.ID, thought.Status, thought.Summary = "", "", append([]api.Part{}, thought.Summary...)
+				thoughts = append(thoughts, thought)
+			}
+		case "message":
+			for _, part := range item.Get("content").Array() {
+				if !r.streamed {
+					r.say(part.Get("text").Str + part.Get("refusal").Str)
+				}
+			}
+			message.Before, message.Phase, thoughts = append(message.Before, thoughts...), item.Get("phase").Str, nil
+		case "function_call":
+			c := r.call(item.Get("call_id").Str, item.Get("name").Str)
+			c.args.WriteString(item.Get("arguments").String())
+			if thoughts != nil {
+				c.carry, thoughts = responsesCarry{Before: thoughts}, nil
+			}
+		}
+	}
+	if message.Before != nil || message.Phase != "" {
+		r.carry = message
+	}
+	return nil
+}

@@ -1,0 +1,106 @@
+package provider
+
+import (
+	"bufio"
+	"bytes"
+	"io"
+
+	"github.com/tidwall/gjson"
+
+	"loopsim/agent"
+)
+
+// maxFrame bounds one frame of a stream, or a reply that is not streamed.
+const maxFrame = 64 << 20
+
+// An eventStream yields the data of server-sent events, without keep-alives, and turns an
+// error frame into an error. A body that is plain JSON is one frame.
+type eventStream struct {
+	lines    *bufio.Scanner
+	progress func()
+	data     []byte
+	other    []byte // lines that are no part of an event
+	started  bool   // there has been a frame
+}
+
+func newEventStream(body io.Reader, progress func()) *eventStream {
+	lines := bufio.NewScanner(body)
+	lines.Buffer(nil, maxFrame)
+	return &eventStream{lines: lines, progress: progress}
+}
+
+// RecvRaw returns the next frame, which is good until the next call.
+func (s *eventStream) RecvRaw() ([]byte, error) {
+	s.data = s.data[:0]
+	for s.lines.Scan() {
+		line := bytes.TrimPrefix(s.lines.Bytes(), []byte("\uFEFF"))
+		field, value, _ := bytes.Cut(line, []byte(":"))
+		switch string(field) {
+		case "data":
+			// Some servers leave out the blank line after an event, so go by whether the JSON is whole.
+			s.data = append(s.data, bytes.TrimSpace(value)...)
+			if string(s.data) == "[DONE]" {
+				return nil, io.EOF
+			}
+			if !gjson.ValidBytes(s.data) {
+				break
+			}
+			if gjson.GetBytes(s.data, "type").Str != "ping" {
+				return s.frame(s.data)
+			}
+			s.data = s.data[:0]
+		case "":
+			if len(line) == 0 && len(s.data) > 0 {
+				return s.frame(s.data)
+			}
+		case "event", "id", "retry":
+		default:
+			s.other = append(append(s.other, line...), ' ')
+		}
+		if len(s.data)+len(s.other) > maxFrame {
+			return nil, bufio.ErrTooLong
+		}
+	}
+	if err := s.lines.Err(); err != nil {
+		return nil, err
+	}
+	other := bytes.TrimSpace(s.other)
+	s.other = nil
+	switch {
+	case gjson.ValidBytes(other):
+		return s.frame(other)
+	case len(other) > 0 && !s.started && other[0] != '{':
+		return nil, &agent.ModelError{Text: notAnAPI + describe(other)}
+	}
+	return nil, io.EOF
+}
+
+func (s *eventStream) frame(data []byte) ([]byte, error) {
+	s.started = true
+	s.progress()
+	if bytes.Contains(data, []byte(`"error"`)) {
+		if f := gjson.ParseBytes(data); f.Get("error").Type > gjson.False || f.Get("type").Str == "error" || f.Get("object").Str == "error" {
+			return nil, reported(f)
+		}
+	}
+	return data, nil
+}
+
+// dataLines writes frames out again as the plainest stream that there can be.
+type dataLines struct {
+	from *eventStream
+	buf  bytes.Buffer
+}
+
+func (d *dataLines) Read(p []byte) (int, error) {
+	if d.buf.Len() == 0 {
+		frame, err := d.from.RecvRaw()
+		if err != nil {
+			return 0, err
+		}
+		d.buf.WriteString("data:")
+		d.buf.Write(frame)
+		d.buf.WriteByte('\n')
+	}
+	return d.buf.Read(p)
+}

@@ -1,0 +1,130 @@
+package fakemodel
+
+import (
+	"bytes"
+	"cmp"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"loopsim/agent"
+)
+
+const idPrefix = "call_"
+
+// A finisher fills in what a Responder may leave out: ids and tokens.
+type finisher struct {
+	scrubber Scrubber // may be nil
+	lastID   int
+	// Ids and calls are cut from blocks, so that a reply seldom allocates.
+	ids   strings.Builder
+	calls []agent.ToolCall
+}
+
+// name gives the reply its own copy of its calls, with ids that the history has not used.
+func (f *finisher) name(a *Answer, history *pairing) {
+	n := len(a.Reply.Calls)
+	if n == 0 {
+		return
+	}
+	if len(f.calls) < n {
+		f.calls = make([]agent.ToolCall, n+min(f.lastID+3, 64))
+	}
+	calls := f.calls[:n:n]
+	f.calls = f.calls[n:]
+	copy(calls, a.Reply.Calls)
+	for i := range calls {
+		switch c := &calls[i]; {
+		case a.Quirks.has(QuirkNoIDs):
+			c.ID = ""
+		case a.Quirks.has(QuirkSameIDs):
+			c.ID = idPrefix + "0"
+		case c.ID == "":
+			for c.ID == "" || history.used(c.ID) {
+				c.ID = f.nextID(a.Quirks.mark())
+			}
+		}
+	}
+	a.Reply.Calls = calls
+}
+
+func (f *finisher) nextID(mark string) string {
+	const longest, block = 40, 256
+	if f.ids.Cap()-f.ids.Len() < longest {
+		f.ids.Reset()
+		f.ids.Grow(block)
+	}
+	f.lastID++
+	start := f.ids.Len()
+	var digits [20]byte
+	f.ids.WriteString(idPrefix)
+	f.ids.Write(strconv.AppendInt(digits[:0], int64(f.lastID), 10))
+	f.ids.WriteString(mark)
+	return f.ids.String()[start:]
+}
+
+// Tokens are estimated from sizes in bytes. Only what every API carries unchanged counts.
+const (
+	bytesPerToken = 4
+	messageSize   = 4 * bytesPerToken // a message's cost beyond its text
+)
+
+func tokens(size int) int { return (size + bytesPerToken - 1) / bytesPerToken }
+
+// A meter adds up the size of a history that only grows.
+type meter struct{ counted, size int }
+
+func (f *finisher) historySize(m *meter, history []agent.Message) int {
+	for ; m.counted < len(history); m.counted++ {
+		m.size += f.messageSize(history[m.counted].Text, history[m.counted].Calls)
+	}
+	return m.size
+}
+
+func (f *finisher) promptSize(req *agent.Request) int {
+	size := len(f.scrubbed(req.System))
+	for i := range req.Tools {
+		t := &req.Tools[i]
+		size += len(t.Name) + len(f.scrubbed(t.Description)) + len(t.Parameters)
+		for _, space := range []byte(jsonSpace) {
+			size -= bytes.Count(t.Parameters, []byte{space})
+		}
+	}
+	return size
+}
+
+// jsonSpace does not count in JSON, which may be laid out afresh on its way.
+const jsonSpace = " \t\r\n"
+
+func (f *finisher) messageSize(text string, calls []agent.ToolCall) int {
+	size := messageSize + len(strings.TrimSpace(f.scrubbed(text)))
+	for i := range calls {
+		size += len(calls[i].Tool)
+		for _, c := range []byte(f.scrubbed(calls[i].Args)) {
+			if c > ' ' {
+				size++
+			}
+		}
+	}
+	return size
+}
+
+func (f *finisher) scrubbed(s string) string {
+	if f.scrubber == nil || s == "" {
+		return s
+	}
+	return f.scrubber.Scrubbed(s)
+}
+
+// estimate sets the reply's usage, given the size of the request.
+func (f *finisher) estimate(a *Answer, size int) {
+	a.Reply.Usage = agent.Usage{Input: tokens(size), Output: tokens(f.messageSize(a.Reply.Text, a.Reply.Calls))}
+}
+
+// errorText is the message of a failing answer.
+func (a *Answer) errorText() string {
+	if a.Status == statusOverloaded {
+		return cmp.Or(a.Message, "Overloaded")
+	}
+	return cmp.Or(a.Message, http.StatusText(a.Status), "Error")
+}

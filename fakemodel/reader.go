@@ -1,0 +1,305 @@
+package fakemodel
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"loopsim/agent"
+	"loopsim/agent/provider/api"
+)
+
+// A dialect is what differs between the APIs.
+type dialect interface {
+	// list is the member of a request that holds its history.
+	list() string
+	// message reads and checks one element of that list.
+	message(r *reader, at int, m *fields) *fault
+	// end checks what can only be known once the request is read.
+	end(r *reader, e *envelope) *fault
+
+	// whole and stream write a reply.
+	whole(w *response, e *envelope, a *Answer)
+	stream(w *response, e *envelope, a *Answer)
+	// failure is an error in the provider's shape, as a body or as a frame of a stream.
+	failure(status int, message, param string, frame bool) (event string, body any)
+}
+
+// dialectAt is the API at a path, or nil. Clients disagree about whether a base URL
+// ends in /v1, so a path may have it once, twice or not at all.
+func dialectAt(path string) dialect {
+	switch endpoint(path) {
+	case api.ChatPath:
+		return chat{}
+	case api.ResponsesPath:
+		return responses{}
+	case api.MessagesPath:
+		return anthropic{}
+	}
+	return nil
+}
+
+func endpoint(path string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(path, "/v1"), "/v1")
+}
+
+// place names the part of the request that is at fault, as its API would.
+func (f *fault) place(d dialect) string {
+	switch {
+	case f.at < 0:
+		return f.field
+	case d == anthropic{}:
+		return fmt.Sprintf("%s.%d", d.list(), f.at)
+	}
+	return fmt.Sprintf("%s[%d]", d.list(), f.at)
+}
+
+func (f *fault) describe(d dialect) string {
+	if place := f.place(d); place != "" {
+		return place + ": " + f.text
+	}
+	return f.text
+}
+
+// An envelope is all of a request but its history.
+type envelope struct {
+	model, system string
+	tools         []agent.ToolSpec
+	stream        bool
+	streamUsage   bool
+	maxTokens     bool
+	stateful      string // a member that refers to something stored
+}
+
+// asked is a request that has been read.
+type asked struct {
+	agent.Request
+	envelope
+}
+
+// A reader reads the requests of one growing history. It remembers the bytes up to the end
+// of the last message, and where the next request repeats them, reads only the rest.
+type reader struct {
+	dialect dialect
+	prefix  []byte
+	head    envelope // as far as it was known at the end of prefix
+	count   int      // elements of the list in prefix
+
+	system  string
+	history []agent.Message
+	thought bool // reasoning has come back in the assistant message being read
+	pairing
+	meter
+	thread int
+}
+
+func (r *reader) resumes(d dialect, body []byte) bool {
+	// More of an assistant message may follow, and would change what has been handed out.
+	return r.dialect == d && len(r.prefix) > 0 && len(r.history) > 0 && r.history[len(r.history)-1].Role != agent.RoleAssistant &&
+		bytes.HasPrefix(body, r.prefix)
+}
+
+// read keeps no reference to body. After a fault, the reader is of no further use.
+func (r *reader) read(body []byte, header http.Header) (*asked, *fault) {
+	list, rest := r.dialect.list(), body[len(r.prefix):]
+	standIn := "" // for the prefix: the rest is valid after one if it is after the other
+	if len(r.prefix) > 0 {
+		standIn = `{"` + list + `":[{}`
+	}
+	doc := standIn + string(rest)
+	if !isObject(doc) {
+		return nil, faultIn("", "the body is not a JSON object")
+	}
+
+	e, listed := r.head, false
+	var broken *fault
+	for key, value := range gjson.Parse(doc).All() {
+		if key.Str != list {
+			e.set(key.Str, value)
+			continue
+		}
+		if listed {
+			return nil, faultIn(list, "is given twice")
+		}
+		listed, r.head = true, e
+		var end int
+		end, broken = r.readList(value, standIn != "")
+		r.prefix = append(r.prefix, rest[:max(end-len(standIn), 0)]...)
+	}
+	switch {
+	case e.stateful != "" && r.dialect == responses{}:
+		return nil, faultIn(e.stateful, storesNothing)
+	case broken != nil:
+		return nil, broken
+	}
+	if f := r.dialect.end(r, &e); f != nil {
+		return nil, f
+	}
+	if r.count == 0 {
+		return nil, faultIn(list, "must hold at least one message")
+	}
+	if e.model == "" {
+		return nil, faultIn("model", "is required")
+	}
+	label, _ := url.PathUnescape(header.Get(api.AgentHeader))
+	return &asked{envelope: e, Request: agent.Request{
+		Agent: cmp.Or(label, header.Get(api.AgentHeader), mainAgent), Thread: r.thread,
+		System: paragraphs(e.system, r.system), Tools: e.tools, History: slices.Clip(r.history),
+	}}, nil
+}
+
+// readList returns where the last message ends in the document.
+func (r *reader) readList(list gjson.Result, skipFirst bool) (end int, f *fault) {
+	if list.Type == gjson.String && (r.dialect == responses{}) {
+		r.count++
+		r.add(agent.Message{Role: agent.RoleUser, Text: list.Str})
+		return 0, nil
+	}
+	if !list.IsArray() {
+		return 0, faultIn(r.dialect.list(), "must be an array")
+	}
+	var m fields
+	for element := range list.Values() {
+		end = element.Index + len(element.Raw)
+		if skipFirst {
+			skipFirst = false
+			continue
+		}
+		if !element.IsObject() {
+			return 0, faultAt(r.count, "must be an object")
+		}
+		m.read(element)
+		if f := r.dialect.message(r, r.count, &m); f != nil {
+			return 0, f
+		}
+		r.count++
+	}
+	return end, nil
+}
+
+func (r *reader) add(m agent.Message) { r.history = append(r.history, m) }
+
+// instruct takes a system or developer message. Once the history has begun it is news, like a notice.
+func (r *reader) instruct(text string) {
+	if len(r.history) == 0 {
+		r.system = paragraphs(r.system, text)
+	} else {
+		r.add(agent.Message{Role: agent.RoleUser, Text: text})
+	}
+}
+
+// assistant is the assistant message being read, where an API spreads one over several parts.
+func (r *reader) assistant() *agent.Message {
+	if n := len(r.history); n == 0 || r.history[n-1].Role != agent.RoleAssistant {
+		r.add(agent.Message{Role: agent.RoleAssistant})
+		r.thought = false
+	}
+	return &r.history[len(r.history)-1]
+}
+
+func (e *envelope) set(name string, value gjson.Result) {
+	switch name {
+	case "model":
+		e.model = value.Str
+	case "system", "instructions":
+		e.system = textOf(value)
+	case "stream":
+		e.stream = value.Type == gjson.True
+	case "stream_options":
+		e.streamUsage = value.Get("include_usage").Bool()
+	case "max_tokens":
+		e.maxTokens = value.Type == gjson.Number
+	case "previous_response_id", "conversation":
+		if value.Type != gjson.Null {
+			e.stateful = name
+		}
+	case "tools":
+		e.tools = nil
+		for _, tool := range value.Array() {
+			if function := tool.Get("function"); function.Exists() {
+				tool = function
+			}
+			var spec agent.ToolSpec
+			for key, value := range tool.All() {
+				switch key.Str {
+				case "name":
+					spec.Name = value.Str
+				case "description":
+					spec.Description = value.Str
+				case "parameters", "input_schema":
+					spec.Parameters = json.RawMessage(value.Raw)
+				}
+			}
+			e.tools = append(e.tools, spec)
+		}
+	}
+}
+
+// fields are the members of a message, an item or a block, in any of the APIs, found in one pass.
+type fields struct {
+	kind, role, id, callID, name, text, signature string
+	content, calls, args                          gjson.Result
+	reasoning, failed                             bool
+}
+
+func (m *fields) read(object gjson.Result) {
+	*m = fields{}
+	for key, value := range object.All() {
+		switch key.Str {
+		case "type":
+			m.kind = value.Str
+		case "role":
+			m.role = value.Str
+		case "id":
+			m.id = value.Str
+		case "tool_call_id", "call_id", "tool_use_id":
+			m.callID = value.Str
+		case "name":
+			m.name = value.Str
+		case "text":
+			m.text = value.Str
+		case "signature", "encrypted_content":
+			m.signature = value.Str
+		case "content", "output":
+			m.content = value
+		case "tool_calls":
+			m.calls = value
+		case "arguments", "input":
+			m.args = value
+		case "reasoning_content":
+			m.reasoning = value.Type == gjson.String
+		case "is_error":
+			m.failed = value.Bool()
+		}
+	}
+}
+
+func isContent(v gjson.Result) bool { return v.Type == gjson.String || v.IsArray() }
+
+// textOf is the text of content that is a string or a list of parts. Images and files have none.
+func textOf(content gjson.Result) string {
+	if !content.IsArray() {
+		return content.Str
+	}
+	var texts []string
+	for part := range content.Values() {
+		if t := part.Get("text").Str; t != "" {
+			texts = append(texts, t)
+		}
+	}
+	return strings.Join(texts, "\n")
+}
+
+func paragraphs(a, b string) string {
+	if a == "" || b == "" {
+		return a + b
+	}
+	return a + "\n\n" + b
+}

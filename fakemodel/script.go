@@ -1,0 +1,173 @@
+package fakemodel
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"loopsim/agent"
+	"loopsim/internal/text"
+)
+
+// A Script answers with queued replies, one queue for each agent, and with standing rules
+// while an agent's queue is empty. The zero value is an empty script. It is safe for concurrent use.
+type Script struct {
+	// Scrub, if not nil, replaces what differs from run to run, such as temporary folders.
+	// Patterns are matched against scrubbed text, and tokens are estimated from it.
+	Scrub func(string) string
+
+	mu      sync.Mutex
+	queues  map[string][]*line
+	rules   []*line
+	added   int
+	asserts bool
+}
+
+// A line is one use of the model verb.
+type line struct {
+	Answer
+	where    string
+	order    int
+	agent    string // empty for the main agent's queue, or for a rule that serves every agent
+	sees, on *regexp.Regexp
+}
+
+// Add takes the words after the model verb, as [Usage] describes them. Later messages about
+// this reply start with where, its "file:line". The error of Add itself does not.
+func (s *Script) Add(where string, args []string) error {
+	l, err := parseLine(args)
+	if err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.added++
+	l.where, l.order = where, s.added
+	if l.on != nil {
+		s.rules = append(s.rules, l)
+		return nil
+	}
+	if s.queues == nil {
+		s.queues = map[string][]*line{}
+	}
+	l.agent = cmp.Or(l.agent, mainAgent)
+	s.queues[l.agent] = append(s.queues[l.agent], l)
+	s.asserts = s.asserts || l.sees != nil
+	return nil
+}
+
+// Respond answers with the next reply in the agent's queue, or else with the first rule that matches.
+// A reply whose -sees does not match stays in the queue.
+func (s *Script) Respond(req *agent.Request) (Answer, error) {
+	who := cmp.Or(req.Agent, mainAgent)
+	news := news{script: s, messages: req.New()}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+
+	var l *line
+	queue := s.queues[who]
+	if len(queue) > 0 {
+		l = queue[0]
+	} else if i := slices.IndexFunc(s.rules, func(r *line) bool { return cmp.Or(r.agent, who) == who && news.match(r.on) }); i >= 0 {
+		l = s.rules[i]
+	} else if who == mainAgent {
+		return Answer{}, fmt.Errorf("%w to this request: %s", ErrNoReply, news.show())
+	} else {
+		return Answer{}, fmt.Errorf("%w to this request of sub-agent %q (queue one with -agent): %s", ErrNoReply, who, news.show())
+	}
+	if l.sees != nil {
+		s.asserts = true
+		if !news.match(l.sees) {
+			return Answer{}, fmt.Errorf("%s: model -sees `%s` does not match what is new in the request: %s", l.where, l.sees, news.show())
+		}
+	}
+	if len(queue) > 0 {
+		s.queues[who] = queue[1:]
+	}
+	return l.Answer, nil
+}
+
+// Unused names each queued reply that was never used. Standing rules need not be.
+func (s *Script) Unused() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var left []*line
+	for _, queue := range s.queues {
+		left = append(left, queue...)
+	}
+	slices.SortFunc(left, func(a, b *line) int { return a.order - b.order })
+	var errs []error
+	for _, l := range left {
+		whose := ""
+		if l.agent != mainAgent {
+			whose = fmt.Sprintf(" for sub-agent %q", l.agent)
+		}
+		errs = append(errs, fmt.Errorf("%s: this reply%s was never used: %s", l.where, whose, l.summary()))
+	}
+	return errors.Join(errs...)
+}
+
+// Asserts reports whether the script checks anything: a queued reply has -sees, or a rule with it has been used.
+func (s *Script) Asserts() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.asserts
+}
+
+// Scrubbed is t after Scrub.
+func (s *Script) Scrubbed(t string) string {
+	if s.Scrub == nil {
+		return t
+	}
+	return s.Scrub(t)
+}
+
+func (l *line) summary() string {
+	switch {
+	case l.Status != 0:
+		return fmt.Sprint("fail ", l.Status)
+	case len(l.Reply.Calls) > 0:
+		return "call " + strings.Join(text.Names(l.Reply.Calls, func(c agent.ToolCall) string { return c.Tool }), ", ")
+	}
+	return fmt.Sprintf("say %q", text.Abridge(l.Reply.Text, 60))
+}
+
+// news is the new messages of a request, scrubbed when first needed.
+type news struct {
+	script   *Script
+	messages []agent.Message
+	texts    []string
+}
+
+func (n *news) scrubbed() []string {
+	if n.texts == nil {
+		n.texts = text.Names(n.messages, func(m agent.Message) string { return n.script.Scrubbed(m.Text) })
+	}
+	return n.texts
+}
+
+// match tries each message, so that ^ and $ mean its ends, and then all of them, a line apart.
+func (n *news) match(re *regexp.Regexp) bool {
+	texts := n.scrubbed()
+	return slices.ContainsFunc(texts, re.MatchString) || len(texts) != 1 && re.MatchString(strings.Join(texts, "\n"))
+}
+
+func (n *news) show() string {
+	const most = 8
+	if len(n.messages) == 0 {
+		return "it has no new messages"
+	}
+	var shown []string
+	for i, t := range n.scrubbed() {
+		if i == most {
+			shown = append(shown, fmt.Sprintf("and %d more", len(n.messages)-most))
+			break
+		}
+		shown = append(shown, fmt.Sprintf("%s %q", n.messages[i].Role, text.Abridge(t, 600)))
+	}
+	return strings.Join(shown, "; ")
+}
