@@ -71,14 +71,24 @@ const (
 
 func tokens(size int) int { return (size + bytesPerToken - 1) / bytesPerToken }
 
-// A meter adds up the size of a history that only grows.
-type meter struct{ counted, size int }
+// A meter adds up the size of a thread, whose history only grows.
+type meter struct {
+	counted, history int
+	prompt           int // the system prompt and the tools; 0 until measured
+}
 
-func (f *finisher) historySize(m *meter, history []agent.Message) int {
-	for ; m.counted < len(history); m.counted++ {
-		m.size += f.messageSize(history[m.counted].Text, history[m.counted].Calls)
+// estimate sets the reply's usage, unless that is fixed. It only reads f.
+func (f *finisher) estimate(a *Answer, m *meter, req *agent.Request) {
+	if a.FixedUsage {
+		return
 	}
-	return m.size
+	if m.prompt == 0 {
+		m.prompt = f.promptSize(req)
+	}
+	for ; m.counted < len(req.History); m.counted++ {
+		m.history += f.messageSize(req.History[m.counted].Text, req.History[m.counted].Calls)
+	}
+	a.Reply.Usage = agent.Usage{Input: tokens(m.prompt + m.history), Output: tokens(f.messageSize(a.Reply.Text, a.Reply.Calls))}
 }
 
 func (f *finisher) promptSize(req *agent.Request) int {
@@ -114,11 +124,6 @@ func (f *finisher) scrubbed(s string) string {
 		return s
 	}
 	return f.scrubber.Scrubbed(s)
-}
-
-// estimate sets the reply's usage, given the size of the request.
-func (f *finisher) estimate(a *Answer, size int) {
-	a.Reply.Usage = agent.Usage{Input: tokens(size), Output: tokens(f.messageSize(a.Reply.Text, a.Reply.Calls))}
 }
 
 // errorText is the message of a failing answer.

@@ -36,7 +36,6 @@ type thread struct {
 	checked int
 	last    string // the text of the last message checked
 	meter
-	prompt int
 	reader *reader // on a JSON wire
 }
 
@@ -74,16 +73,11 @@ func (l *Link) Exchange(req *agent.Request) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
+	l.name(&a, &t.pairing)
 	if a.Status != 0 || a.Quirks.has(QuirkDrop) {
 		return l.fail(a), nil
 	}
-	l.name(&a, &t.pairing)
-	if !a.FixedUsage {
-		if t.counted == 0 {
-			t.prompt = l.promptSize(req)
-		}
-		l.estimate(&a, t.prompt+l.historySize(&t.meter, req.History))
-	}
+	l.estimate(&a, &t.meter, req)
 	if a.Quirks.has(thinking) {
 		a.Reply.Carry = []byte(`"` + thoughtSignature + `"`)
 	}
@@ -131,9 +125,9 @@ func (l *Link) overJSON(t *thread, req *agent.Request) (Outcome, error) {
 	reply, err := l.complete(l.wire, req, func(r *http.Request) *response {
 		d := dialectAt(r.URL.Path)
 		l.body.Reset()
-		_, _ = io.Copy(&l.body, r.Body) // memory to memory
+		_, _ = l.body.ReadFrom(r.Body) // memory to memory
 		if t.reader == nil || !t.reader.resumes(d, l.body.Bytes()) {
-			t.reader = &reader{dialect: d}
+			t.reader = &reader{dialect: d, store: &store{}}
 		}
 		asked, f := t.reader.read(l.body.Bytes(), r.Header)
 		if f != nil {
@@ -146,9 +140,7 @@ func (l *Link) overJSON(t *thread, req *agent.Request) (Outcome, error) {
 			return refuse(d, faultIn("", failure.Error()))
 		}
 		l.name(&a, &t.reader.pairing)
-		if !a.FixedUsage {
-			l.estimate(&a, l.promptSize(&asked.Request)+l.historySize(&t.reader.meter, asked.History))
-		}
+		l.estimate(&a, &t.reader.meter, &asked.Request)
 		return render(d, &asked.envelope, &a, len(asked.History))
 	})
 	if failure != nil {

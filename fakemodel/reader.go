@@ -75,7 +75,8 @@ type envelope struct {
 	stream        bool
 	streamUsage   bool
 	maxTokens     bool
-	stateful      string // a member that refers to something stored
+	previous      string // the response that this request follows on from
+	unstored      bool
 }
 
 // asked is a request that has been read.
@@ -88,6 +89,7 @@ type asked struct {
 // of the last message, and where the next request repeats them, reads only the rest.
 type reader struct {
 	dialect dialect
+	store   *store
 	prefix  []byte
 	head    envelope // as far as it was known at the end of prefix
 	count   int      // elements of the list in prefix
@@ -118,35 +120,46 @@ func (r *reader) read(body []byte, header http.Header) (*asked, *fault) {
 		return nil, faultIn("", "the body is not a JSON object")
 	}
 
-	e, listed := r.head, false
-	var broken *fault
+	e := r.head
+	var messages gjson.Result
 	for key, value := range gjson.Parse(doc).All() {
-		if key.Str != list {
+		switch {
+		case key.Str != list:
 			e.set(key.Str, value)
-			continue
-		}
-		if listed {
+		case messages.Exists():
 			return nil, faultIn(list, "is given twice")
+		default:
+			messages, r.head = value, e
 		}
-		listed, r.head = true, e
-		var end int
-		end, broken = r.readList(value, standIn != "")
-		r.prefix = append(r.prefix, rest[:max(end-len(standIn), 0)]...)
 	}
-	switch {
-	case e.stateful != "" && r.dialect == responses{}:
-		return nil, faultIn(e.stateful, storesNothing)
-	case broken != nil:
-		return nil, broken
+	follows := e.previous != "" && r.dialect == responses{}
+	if follows {
+		if standIn != "" { // the repeated messages were no part of that history
+			*r = reader{dialect: r.dialect, store: r.store, thread: r.thread}
+			return r.read(body, header)
+		}
+		if f := r.follow(e.previous); f != nil {
+			return nil, f
+		}
+	}
+	end, f := r.readList(messages, standIn != "")
+	if f != nil {
+		return nil, f
+	}
+	if !follows {
+		r.prefix = append(r.prefix, rest[:max(end-len(standIn), 0)]...)
 	}
 	if f := r.dialect.end(r, &e); f != nil {
 		return nil, f
 	}
-	if r.count == 0 {
+	if len(r.history) == 0 && r.count == 0 {
 		return nil, faultIn(list, "must hold at least one message")
 	}
 	if e.model == "" {
 		return nil, faultIn("model", "is required")
+	}
+	if len(e.tools) != len(r.head.tools) || e.system != r.head.system {
+		r.prompt = 0 // they come after the history, and so may have changed
 	}
 	label, _ := url.PathUnescape(header.Get(api.AgentHeader))
 	return &asked{envelope: e, Request: agent.Request{
@@ -163,7 +176,7 @@ func (r *reader) readList(list gjson.Result, skipFirst bool) (end int, f *fault)
 		return 0, nil
 	}
 	if !list.IsArray() {
-		return 0, faultIn(r.dialect.list(), "must be an array")
+		return 0, faultIn(r.dialect.list(), "is required, as an array")
 	}
 	var m fields
 	for element := range list.Values() {
@@ -216,10 +229,10 @@ func (e *envelope) set(name string, value gjson.Result) {
 		e.streamUsage = value.Get("include_usage").Bool()
 	case "max_tokens":
 		e.maxTokens = value.Type == gjson.Number
-	case "previous_response_id", "conversation":
-		if value.Type != gjson.Null {
-			e.stateful = name
-		}
+	case "previous_response_id":
+		e.previous = value.Str
+	case "store":
+		e.unstored = value.Type == gjson.False
 	case "tools":
 		e.tools = nil
 		for _, tool := range value.Array() {

@@ -50,12 +50,10 @@ func (responses) message(r *reader, at int, m *fields) *fault {
 		r.add(agent.Message{Role: agent.RoleTool, Text: textOf(m.content), CallID: m.callID})
 		return r.result(at, m.callID)
 	case "item_reference":
-		return faultAt(at, storesNothing)
+		return r.recall(at, m.id)
 	}
 	return nil // the items of hosted tools say nothing that a script could answer
 }
-
-const storesNothing = "this server stores no responses: send the whole history as input, with store set to false"
 
 func (responses) end(r *reader, _ *envelope) *fault {
 	return r.answered("in a function_call_output with its call_id")

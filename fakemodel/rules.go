@@ -5,9 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"loopsim/agent"
+	"loopsim/agent/provider/api"
 	"loopsim/internal/text"
 )
 
@@ -131,5 +130,5 @@ func (p *pairing) check(at int, m *agent.Message) *fault {
 }
 
 func isObject(s string) bool {
-	return strings.HasPrefix(strings.TrimSpace(s), "{") && gjson.Valid(s)
+	return strings.HasPrefix(strings.TrimSpace(s), "{") && api.Valid(s)
 }

@@ -34,6 +34,8 @@ type line struct {
 	order    int
 	agent    string // empty for the main agent's queue, or for a rule that serves every agent
 	sees, on *regexp.Regexp
+	raw      bool
+	escapes  bool
 }
 
 // Add takes the words after the model verb, as [Usage] describes them. Later messages about

@@ -10,9 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"loopsim/agent"
+	"loopsim/agent/provider/api"
 	"loopsim/internal/text"
 )
 
@@ -32,7 +31,9 @@ const Usage = "" +
 	"| `-on REGEXP` | A standing rule: while the queue is empty, answer every request whose new messages match. The first rule that matches wins. Without `-agent` it answers sub-agents too. |\n" +
 	"| `-tokens N` | The tokens used, which may be 0. By default they are estimated from the request and the reply. |\n" +
 	"| `-text TEXT` | With `call`: text before the calls. |\n" +
+	"| `-escapes` | Read `\\n`, `\\t`, `\\\\`, `\\x1b` and the like in the reply's text and JSON, as in a Go string. |\n" +
 	"| `-cut` | The reply was cut by the length limit. |\n" +
+	"| `-raw` | With `call`: send even what looks like a slip in quoting, such as curly quotes. |\n" +
 	"| `-message TEXT` | With `fail`: the error's text. |\n" +
 	"| `-retry-after DURATION` | With `fail`: the `Retry-After` header. |\n" +
 	"| `-final` | With `fail`: tell the client not to retry. |\n" +
@@ -68,7 +69,9 @@ func verbFlags() []verbFlag {
 			return nil
 		}},
 		{"-text", "call", false, func(l *line, v string) error { l.Reply.Text = v; return nil }},
+		{"-escapes", anyForm, true, func(l *line, _ string) error { l.escapes = true; return nil }},
 		{"-cut", "say call", true, func(l *line, _ string) error { l.Reply.Truncated = true; return nil }},
+		{"-raw", "call", true, func(l *line, _ string) error { l.raw = true; return nil }},
 		{"-message", "fail", false, func(l *line, v string) error { l.Message = v; return nil }},
 		{"-retry-after", "fail", false, func(l *line, v string) (err error) { l.RetryAfter, err = parseDuration(v); return err }},
 		{"-final", "fail", true, func(l *line, _ string) error { l.Final = true; return nil }},
@@ -89,6 +92,9 @@ func parseLine(args []string) (*line, error) {
 	used, rest, err := l.parseFlags(args)
 	if err == nil {
 		err = l.parseForm(rest)
+	}
+	if err == nil && l.escapes {
+		err = l.unescape()
 	}
 	if err != nil {
 		if slices.ContainsFunc(args, startsCurly) {
@@ -149,14 +155,14 @@ func (l *line) parseForm(args []string) error {
 		}
 		l.Reply.Text = args[0]
 	case "call":
-		if i := slices.IndexFunc(args, curlyJSON); i >= 0 {
+		if i := slices.IndexFunc(args, curlyJSON); i >= 0 && !l.raw {
 			return fmt.Errorf("call: %s has curly quotes where straight ones belong, as in '{\"command\":\"ls\"}'", text.Abridge(args[i], 80))
 		}
 		if len(args) == 0 || len(args)%2 != 0 {
 			return fmt.Errorf("call takes pairs of TOOL and JSON, not %s: put each JSON in single quotes", text.Count(len(args), "word"))
 		}
 		for pair := range slices.Chunk(args, 2) {
-			if strings.HasPrefix(pair[0], "-") || strings.ContainsAny(pair[0], `{}"`) {
+			if !l.raw && !likeTool(pair[0]) {
 				return fmt.Errorf("call: %s is not a tool's name: put each JSON in single quotes, and flags before call", text.Abridge(pair[0], 80))
 			}
 			l.Reply.Calls = append(l.Reply.Calls, agent.ToolCall{Tool: pair[0], Args: pair[1]})
@@ -174,6 +180,25 @@ func (l *line) parseForm(args []string) error {
 	return nil
 }
 
+func (l *line) unescape() error {
+	texts := []*string{&l.Reply.Text, &l.Message}
+	for i := range l.Reply.Calls {
+		texts = append(texts, &l.Reply.Calls[i].Tool, &l.Reply.Calls[i].Args)
+	}
+	for _, t := range texts {
+		plain, err := strconv.Unquote(`"` + strings.ReplaceAll(*t, `"`, `\x22`) + `"`)
+		if err != nil {
+			return fmt.Errorf("-escapes: %s has an unknown escape: write a backslash as \\\\", text.Abridge(*t, 80))
+		}
+		*t = plain
+	}
+	return nil
+}
+
+func likeTool(name string) bool {
+	return !strings.HasPrefix(name, "-") && !strings.ContainsAny(name, `{}"`+curlyQuotes)
+}
+
 func startsCurly(word string) bool {
 	return strings.IndexAny(word, curlyQuotes) == 0
 }
@@ -181,7 +206,7 @@ func startsCurly(word string) bool {
 // curlyJSON reports whether s is not JSON because an editor has curled its quotes.
 // Curly quotes within a string are only text.
 func curlyJSON(s string) bool {
-	if !strings.ContainsAny(s, curlyQuotes) || gjson.Valid(s) {
+	if !strings.ContainsAny(s, curlyQuotes) || api.Valid(s) {
 		return false
 	}
 	inString, escaped := false, false
@@ -197,44 +222,5 @@ func curlyJSON(s string) bool {
 			return true
 		}
 	}
-	return gjson.Valid(strings.NewReplacer("“", `"`, "”", `"`).Replace(s))
-}
-
-// Words is the inverse of [Script.Add], for a recorder: the words after the model verb, unquoted,
-// that give a client this reply, or this error if it is not nil. The caller puts -after and -agent before them.
-func Words(reply agent.Reply, failure *agent.ModelError) []string {
-	if failure != nil {
-		return failureWords(failure)
-	}
-	words := []string{"-tokens", strconv.Itoa(reply.Usage.Total())}
-	if reply.Truncated {
-		words = append(words, "-cut")
-	}
-	if len(reply.Calls) == 0 {
-		return append(words, "say", reply.Text)
-	}
-	if reply.Text != "" {
-		words = append(words, "-text", reply.Text)
-	}
-	words = append(words, "call")
-	for _, c := range reply.Calls {
-		words = append(words, c.Tool, c.Args)
-	}
-	return words
-}
-
-func failureWords(e *agent.ModelError) []string {
-	words := []string{"-message", e.Text}
-	if e.RetryAfter > 0 {
-		words = append(words, "-retry-after", e.RetryAfter.String())
-	}
-	switch {
-	case e.Status < http.StatusBadRequest && e.Transient:
-		return append(words, "-quirk", "error-frame", "fail", "500")
-	case e.Status < http.StatusBadRequest:
-		return append(words, "-quirk", "error-frame", "fail", "400")
-	case !e.Transient:
-		words = append(words, "-final")
-	}
-	return append(words, "fail", strconv.Itoa(e.Status))
+	return api.Valid(strings.NewReplacer("“", `"`, "”", `"`).Replace(s))
 }

@@ -48,11 +48,14 @@ func (chat) send(ctx context.Context, x *exchange) (frames, error) {
 	})
 }
 
-func (chat) assembler(d *draft) assembler { return &chatReply{draft: d} }
+func (chat) assembler(d *draft) assembler {
+	return &chatReply{draft: d, byIndex: map[int64]*draftCall{}}
+}
 
 type chatReply struct {
 	*draft
 	byIndex   map[int64]*draftCall
+	terse     bool // a piece has come with neither id nor name
 	reasoning strings.Builder
 	kept      api.ChatReasoning
 }
@@ -120,20 +123,32 @@ func (r *chatReply) addToCall(piece gjson.Result, whole bool) {
 	index, id, tool := piece.Get("index").Int(), piece.Get("id").Str, piece.Get("function.name").Str
 	args := piece.Get("function.arguments").String() // an object, from some servers
 	c := r.byIndex[index]
-	switch {
-	case c == nil, whole, id != "" && c.id != "" && id != c.id,
-		// With no id to go by, a name starts a call, unless the server merely repeats it in every piece.
-		tool != "" && c.tool != "" && (tool != c.tool || strings.HasPrefix(args, "{") && gjson.Valid(c.args.String())):
-		c = r.call(id, tool)
-		if r.byIndex == nil {
-			r.byIndex = map[int64]*draftCall{}
+	if id == "" && tool == "" {
+		r.terse = true
+		if c == nil && len(r.calls) > 0 {
+			c = r.calls[len(r.calls)-1]
 		}
-		r.byIndex[index] = c
-	default:
-		c.id, c.tool = cmp.Or(c.id, id), cmp.Or(c.tool, tool)
 	}
+	if c == nil || whole || r.starts(c, id, tool, args) {
+		c = r.call(id, tool)
+	}
+	r.byIndex[index], c.id, c.tool = c, cmp.Or(c.id, id), cmp.Or(c.tool, tool)
 	c.args.WriteString(args)
 	if extra := piece.Get("extra_content"); extra.IsObject() {
 		c.carry = json.RawMessage(extra.Raw)
 	}
+}
+
+// starts reports whether a piece with the index of c is the first of another call.
+func (r *chatReply) starts(c *draftCall, id, tool, args string) bool {
+	switch {
+	case id != "" && c.id != "" && id != c.id:
+		return true
+	case tool == "" || c.tool == "":
+		return false
+	case tool != c.tool || r.terse:
+		return true
+	}
+	// The server may be one that repeats the name in every piece.
+	return (id == "" || strings.HasPrefix(args, "{")) && api.Valid(c.args.String())
 }

@@ -92,14 +92,15 @@ func (x *exchange) post(req *http.Request, before, after string) (*eventStream, 
 	if x.agent != "main" && x.agent != "" {
 		req.Header.Set(api.AgentHeader, url.PathEscape(x.agent))
 	}
-	resp, err := x.client.config.HTTP.Do(req) //nolint:bodyclose // in x.close
+	resp, err := x.client.config.HTTP.Do(req)
 	if err != nil {
 		return nil, err
 	}
-	x.body = resp.Body
 	x.client.reached.Store(true)
 	if resp.StatusCode >= http.StatusMultipleChoices {
+		defer resp.Body.Close()
 		return nil, refusal(resp)
 	}
+	x.body = resp.Body
 	return newEventStream(resp.Body, x.progress), nil
 }

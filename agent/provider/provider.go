@@ -17,6 +17,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"loopsim/agent"
+	"loopsim/agent/provider/api"
 	"loopsim/internal/settings"
 	"loopsim/internal/text"
 )
@@ -50,6 +51,8 @@ type Client struct {
 	dialect dialect
 	threads threads
 	reached atomic.Bool // the server has answered at least once
+
+	unreasoning atomic.Bool // the model has no reasoning to send, in the Responses API
 }
 
 // A dialect is what differs between the APIs.
@@ -102,24 +105,26 @@ func (c *Client) Model() string { return c.config.Model }
 // Complete sends req and waits for the whole reply. It calls onText, which may be nil, with each
 // piece of text as it arrives. The error is ctx's if that has ended, and otherwise an *agent.ModelError.
 func (c *Client) Complete(ctx context.Context, req *agent.Request, onText func(string)) (agent.Reply, error) {
-	reply, err := c.complete(ctx, req, onText)
+	x := &exchange{client: c, agent: req.Agent}
+	watched := x.watch(ctx)
+	defer x.close()
+	reply, err := c.complete(watched, x, req, onText)
 	switch {
 	case err == nil:
 		return reply, nil
 	case ctx.Err() != nil:
 		return agent.Reply{}, ctx.Err()
+	case watched.Err() != nil:
+		err = context.Cause(watched)
 	}
 	return agent.Reply{}, c.explain(err)
 }
 
-func (c *Client) complete(ctx context.Context, req *agent.Request, onText func(string)) (agent.Reply, error) {
-	x := &exchange{client: c, agent: req.Agent}
+func (c *Client) complete(ctx context.Context, x *exchange, req *agent.Request, onText func(string)) (agent.Reply, error) {
 	var err error
 	if x.history, x.end, err = c.threads.encode(c.dialect, req); err != nil {
 		return agent.Reply{}, err
 	}
-	ctx = x.watch(ctx)
-	defer x.close()
 	stream, err := c.dialect.send(ctx, x)
 	if err != nil {
 		return agent.Reply{}, err
@@ -135,7 +140,7 @@ func (c *Client) complete(ctx context.Context, req *agent.Request, onText func(s
 			return agent.Reply{}, passing("the stream ended before the reply was complete")
 		case err != nil:
 			return agent.Reply{}, err
-		case !gjson.ValidBytes(frame):
+		case !api.Valid(frame):
 			return agent.Reply{}, passing("the stream holds a frame that is not JSON: " + text.Abridge(string(frame), 80))
 		}
 		if err := a.frame(gjson.ParseBytes(frame)); err != nil {

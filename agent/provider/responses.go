@@ -3,6 +3,7 @@ package provider
 import (
 	"context"
 	"encoding/json"
+	"strings"
 
 	openai "github.com/sashabaranov/go-openai"
 	"github.com/tidwall/gjson"
@@ -58,11 +59,18 @@ func (responses) add(e *encoder, m *agent.Message) {
 func (responses) end(*encoder) string { return "]" }
 
 func (responses) send(ctx context.Context, x *exchange) (frames, error) {
-	return x.openAI("input").CreateResponseStream(ctx, openai.CreateResponseRequest{
-		Model:   x.client.config.Model,
-		Store:   new(false),
-		Include: []openai.ResponseInclude{openai.ResponseIncludeReasoningEncryptedContent},
-	})
+	client, req := x.openAI("input"), openai.CreateResponseRequest{Model: x.client.config.Model, Store: new(false)}
+	if !x.client.unreasoning.Load() {
+		thoughtful := req
+		thoughtful.Include = []openai.ResponseInclude{openai.ResponseIncludeReasoningEncryptedContent}
+		stream, err := client.CreateResponseStream(ctx, thoughtful)
+		// A model that does not reason refuses to be asked for its reasoning, and only this refusal tells which those are.
+		if err == nil || !strings.Contains(err.Error(), "Encrypted content is not supported") {
+			return stream, err
+		}
+		x.client.unreasoning.Store(true)
+	}
+	return client.CreateResponseStream(ctx, req)
 }
 
 func (responses) assembler(d *draft) assembler { return &responsesReply{draft: d} }

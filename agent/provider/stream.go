@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"loopsim/agent"
+	"loopsim/agent/provider/api"
 )
 
 // maxFrame bounds one frame of a stream, or a reply that is not streamed.
@@ -42,7 +43,7 @@ func (s *eventStream) RecvRaw() ([]byte, error) {
 			if string(s.data) == "[DONE]" {
 				return nil, io.EOF
 			}
-			if !gjson.ValidBytes(s.data) {
+			if !api.Valid(s.data) {
 				break
 			}
 			if gjson.GetBytes(s.data, "type").Str != "ping" {
@@ -67,7 +68,7 @@ func (s *eventStream) RecvRaw() ([]byte, error) {
 	other := bytes.TrimSpace(s.other)
 	s.other = nil
 	switch {
-	case gjson.ValidBytes(other):
+	case api.Valid(other):
 		return s.frame(other)
 	case len(other) > 0 && !s.started && other[0] != '{':
 		return nil, &agent.ModelError{Text: notAnAPI + describe(other)}

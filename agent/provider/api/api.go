@@ -5,6 +5,8 @@ package api
 import (
 	"bytes"
 	"encoding/json"
+
+	"github.com/tidwall/gjson"
 )
 
 // The endpoints, below a base URL that ends in /v1.
@@ -34,6 +36,14 @@ func Append(b *bytes.Buffer, v any) error {
 	}
 	b.Truncate(b.Len() - 1)
 	return nil
+}
+
+// Valid reports whether s is JSON. The fast check recurses without limit, so it only gets texts too short to exhaust the stack.
+func Valid[T string | []byte](s T) bool {
+	if len(s) > 1<<20 {
+		return json.Valid([]byte(s))
+	}
+	return gjson.ValidBytes([]byte(s))
 }
 
 // A Function describes a tool to OpenAI's two APIs.

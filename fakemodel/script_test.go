@@ -1,0 +1,87 @@
+package fakemodel_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"loopsim/agent"
+	"loopsim/fakemodel"
+)
+
+func TestBadLinesNameTheCause(t *testing.T) {
+	for line, want := range map[string]string{
+		``:                             "usage: model",
+		`-after 1s`:                    "usage: model",
+		`sya hi`:                       `unknown form "sya" (did you mean "say"?)`,
+		`-aftr 1s say hi`:              `unknown flag "-aftr" (did you mean "-after"?)`,
+		`-after`:                       "-after needs a value",
+		`-after 5 say hi`:              `-after: "5" is not a duration`,
+		`-after -1s say hi`:            `"-1s" is not a duration`,
+		`-tokens -1 say hi`:            "not a number of tokens",
+		`-sees ( say hi`:               "-sees: error parsing regexp",
+		`-sees a -sees b say hi`:       "-sees is given twice",
+		`-cut=no say hi`:               "-cut takes no value",
+		`-escapes say \q`:              "unknown escape",
+		`-text a say b`:                "-text does not go with say",
+		`-quirk htm fail 500`:          `did you mean "html"?`,
+		`-quirk html say hi`:           "-quirk html does not go with say",
+		`say`:                          "say takes one TEXT, not 0",
+		`say two words`:                "put it in single quotes",
+		`say ‘two words’`:              "curly quotes",
+		`call bash`:                    "pairs of TOOL and JSON",
+		`call bash {"a": "b c"}`:       "not a tool's name",
+		`call bash {} -after 1s`:       "flags before call",
+		`call bash ‘{"command":"ls"}’`: "curly quotes",
+		`call bash {“command”:“ls”}`:   "curly quotes",
+		`call bash {"command":"ls”}`:   "curly quotes",
+		`call bash {“a”:“say“hi”again”}`: "curly quotes",
+		`fail 200`:     "from 400 to 599",
+		`fail 500 now`: "from 400 to 599",
+	} {
+		var s fakemodel.Script
+		require.ErrorContains(t, s.Add("s:1", strings.Fields(line)), want, line)
+		require.NoError(t, s.Unused())
+	}
+}
+
+func TestQueuesComeBeforeRules(t *testing.T) {
+	s := script(t,
+		words("-agent", "helper", "-on", "ping", "say", "helper's rule"),
+		words("-on", "^ping$", "say", "first rule"),
+		words("-on", "p", "say", "second rule"),
+		words("say", "queued"),
+		words("-agent", "helper", "say", "helper's queue"),
+	)
+	for _, step := range [][3]string{
+		{"helper", "ping", "helper's queue"},
+		{"helper", "ping", "helper's rule"},
+		{"other", "ping", "first rule"},
+		{"main", "ping", "queued"},
+		{"main", "ping", "first rule"},
+		{"main", "pong", "second rule"},
+	} {
+		a, err := s.Respond(&agent.Request{Agent: step[0], History: []agent.Message{user("early"), user(step[1])}})
+		require.NoError(t, err)
+		assert.Equal(t, step[2], a.Reply.Text)
+	}
+	_, err := s.Respond(request(user("ping"), agent.Message{Role: agent.RoleAssistant, Text: "ping"}, user("else")))
+	require.ErrorIs(t, err, fakemodel.ErrNoReply)
+	require.EqualError(t, err, `the model has no reply to this request: user "else"`)
+	require.NoError(t, s.Unused())
+}
+
+func TestSeesAndUnused(t *testing.T) {
+	s := script(t, words("-on", "x", "-sees", "x", "say", "rule"))
+	assert.False(t, s.Asserts(), "a rule that was never used has checked nothing")
+
+	s = script(t, words("-sees", "built", "say", "good"), words("-agent", "a", "call", "bash", "{}"), words("fail", "500"))
+	assert.True(t, s.Asserts())
+	_, err := s.Respond(request(user("failed\n")))
+	require.EqualError(t, err, "s.txtar:1: model -sees `built` does not match what is new in the request: user \"failed\\n\"")
+	require.EqualError(t, s.Unused(), `s.txtar:1: this reply was never used: say "good"
+s.txtar:2: this reply for sub-agent "a" was never used: call bash
+s.txtar:3: this reply was never used: fail 500`)
+}

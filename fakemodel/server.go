@@ -1,0 +1,207 @@
+package fakemodel
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"loopsim/agent/provider/api"
+	"loopsim/internal/text"
+)
+
+// DefaultMaxBody is the size of the largest request that a [Server] takes, unless told otherwise.
+const DefaultMaxBody = 32 << 20
+
+// A Server keeps at most this many histories, and this many bytes of them, to read on from.
+const (
+	maxReaders   = 32
+	maxKeptBytes = 64 << 20
+)
+
+// A Server is the fake over HTTP: /v1/chat/completions, /v1/responses, /v1/messages and /v1/models.
+// It takes any API key and any model name.
+//
+// Its Responder sees each acceptable request, whichever API it came by. It is called from
+// several goroutines at once, and may block: see [ContextResponder]. Requests that continue
+// one history mostly have the same Thread; two histories never do.
+type Server struct {
+	// MaxBody limits the size of a request, in bytes.
+	MaxBody int64
+	// Refused, if not nil, is told why a request got an error that was not scripted.
+	// It is called from several goroutines at once.
+	Refused func(error)
+
+	responder Responder
+	bodies    sync.Pool
+	store     store
+
+	mu sync.Mutex
+	finisher
+	readers []*reader // not in use, oldest first
+	threads int
+	serial  int
+}
+
+// NewServer makes a Server that answers from r.
+func NewServer(r Responder) *Server {
+	s := &Server{MaxBody: DefaultMaxBody, responder: r}
+	s.bodies.New = func() any { return new(bytes.Buffer) }
+	s.scrubber, _ = r.(Scrubber)
+	return s
+}
+
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	resp, err := s.route(w, r)
+	if resp == nil {
+		return // the client has gone
+	}
+	if err != nil && s.Refused != nil {
+		s.Refused(fmt.Errorf("%s %s: %d: %w", r.Method, text.Abridge(r.URL.EscapedPath(), 200), resp.status, err))
+	}
+	resp.setHeaders(w.Header())
+	w.Header().Set("Content-Length", strconv.Itoa(resp.Len()))
+	w.WriteHeader(resp.status)
+	_, _ = w.Write(resp.Bytes()) // fails only if the client has gone
+}
+
+// route returns the response, and with a refusal its cause.
+func (s *Server) route(w http.ResponseWriter, r *http.Request) (*response, error) {
+	d, method := dialectAt(r.URL.Path), http.MethodPost
+	var shape dialect = chat{}
+	if d != nil {
+		shape = d
+	} else if r.Header.Get("Anthropic-Version") != "" {
+		shape = anthropic{}
+	}
+	refuseWith := func(status int, err error) (*response, error) { return reject(shape, status, err.Error(), ""), err }
+
+	path := endpoint(r.URL.Path)
+	if path == "/models" || strings.HasPrefix(path, "/models/") {
+		method = http.MethodGet
+	} else if d == nil {
+		return refuseWith(http.StatusNotFound, fmt.Errorf("no such path; there are /v1%s, /v1%s and /v1%s", api.ChatPath, api.ResponsesPath, api.MessagesPath))
+	}
+	if r.Method != method {
+		w.Header().Set("Allow", method)
+		return refuseWith(http.StatusMethodNotAllowed, fmt.Errorf("this path takes only %s", method))
+	}
+	if d == nil {
+		return models(strings.TrimPrefix(path[len("/models"):], "/")), nil
+	}
+
+	body := s.bodies.Get().(*bytes.Buffer)
+	defer s.bodies.Put(body)
+	body.Reset()
+	if _, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, s.MaxBody)); errors.As(err, new(*http.MaxBytesError)) {
+		return refuseWith(http.StatusRequestEntityTooLarge, fmt.Errorf("the body is larger than the limit of %s", humanize.IBytes(uint64(s.MaxBody))))
+	} else if err != nil {
+		return refuseWith(http.StatusBadRequest, fmt.Errorf("cannot read the body: %w", err))
+	}
+	return s.answer(r.Context(), d, body.Bytes(), r.Header)
+}
+
+func (s *Server) answer(ctx context.Context, d dialect, body []byte, header http.Header) (*response, error) {
+	r := s.takeReader(d, body)
+	asked, f := r.read(body, header)
+	if f != nil {
+		return refuse(d, f), errors.New(f.describe(d))
+	}
+
+	var a Answer
+	var err error
+	if blocking, ok := s.responder.(ContextResponder); ok {
+		a, err = blocking.RespondContext(ctx, &asked.Request)
+	} else {
+		a, err = s.responder.Respond(&asked.Request)
+	}
+	switch {
+	case ctx.Err() != nil:
+		return nil, nil
+	case err != nil:
+		return reject(d, http.StatusBadRequest, "loopsim: "+err.Error(), ""), err
+	}
+
+	s.mu.Lock()
+	s.name(&a, &r.pairing)
+	s.serial++
+	serial := s.serial
+	s.mu.Unlock()
+	s.estimate(&a, &r.meter, &asked.Request)
+	if (d == responses{}) && !asked.unstored && a.Status == 0 {
+		s.store.put(serial, &stored{system: r.system, history: asked.History, reply: a.Reply, size: len(body)})
+	}
+	s.keepReader(r)
+
+	if a.Timed && a.Latency > 0 {
+		select {
+		case <-time.After(a.Latency):
+		case <-ctx.Done():
+			return nil, nil
+		}
+	}
+	return render(d, &asked.envelope, &a, serial), nil
+}
+
+// takeReader finds the reader of the history that body continues, or makes one.
+func (s *Server) takeReader(d dialect, body []byte) *reader {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for i, r := range slices.Backward(s.readers) {
+		if r.resumes(d, body) {
+			s.readers = slices.Delete(s.readers, i, i+1)
+			return r
+		}
+	}
+	s.threads++
+	return &reader{dialect: d, thread: s.threads - 1, store: &s.store}
+}
+
+func (s *Server) keepReader(r *reader) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.readers = append(s.readers, r)
+	size := 0
+	for i, kept := range slices.Backward(s.readers) {
+		if size += len(kept.prefix); size > maxKeptBytes || len(s.readers)-i > maxReaders {
+			s.readers = slices.Delete(s.readers, 0, i+1)
+			return
+		}
+	}
+}
+
+// models lists the models, or describes the one with this name, in a shape that suits both vendors.
+func models(name string) *response {
+	type model struct {
+		ID        string `json:"id"`
+		Object    string `json:"object"`
+		Created   int    `json:"created"`
+		Owner     string `json:"owned_by"`
+		Type      string `json:"type"`
+		Name      string `json:"display_name"`
+		CreatedAt string `json:"created_at"`
+	}
+	m := model{ModelName, "model", created, "loopsim", "model", "The fake model", time.Unix(created, 0).UTC().Format(time.RFC3339)}
+	w := &response{status: http.StatusOK, contentType: jsonType}
+	if name != "" {
+		m.ID = name
+		w.json(m)
+		return w
+	}
+	w.json(struct {
+		Object string  `json:"object"`
+		Data   []model `json:"data"`
+		More   bool    `json:"has_more"`
+		First  string  `json:"first_id"`
+		Last   string  `json:"last_id"`
+	}{"list", []model{m}, false, m.ID, m.ID})
+	return w
+}
