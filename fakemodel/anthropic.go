@@ -26,13 +26,16 @@ func (d anthropic) message(r *reader, at int, m *fields) *fault {
 		if f := r.answered(inNextMessage); f != nil {
 			return f
 		}
+	case "system":
+		r.instruct(textOf(m.content))
+		return r.answered(inNextMessage)
 	default:
-		return faultAt(at, "role must be user or assistant, not %q", m.role)
+		return faultAt(at, "role must be user, assistant or system, not %q", m.role)
 	}
 	blocks := 0
-	if m.content.IsArray() {
+	if m.content.isArray() {
 		var b fields
-		for element := range m.content.Values() {
+		for element := range m.content.elements() {
 			blocks++
 			b.read(element)
 			if b.kind == "text" && strings.TrimSpace(b.text) == "" {
@@ -42,9 +45,9 @@ func (d anthropic) message(r *reader, at int, m *fields) *fault {
 				return f
 			}
 		}
-	} else if strings.TrimSpace(m.content.Str) != "" {
+	} else if strings.TrimSpace(m.content.str()) != "" {
 		blocks++
-		if f := block(r, at, &fields{kind: "text", text: m.content.Str}); f != nil {
+		if f := block(r, at, &fields{kind: "text", text: m.content.str()}); f != nil {
 			return f
 		}
 	}
@@ -79,10 +82,10 @@ func (anthropic) assistantBlock(r *reader, at int, b *fields) *fault {
 	case "tool_result":
 		return faultAt(at, "a tool_result block belongs in a user message")
 	case "tool_use":
-		if !b.args.IsObject() {
+		if !b.args.isObject() {
 			return faultAt(at, "the input of tool call %q must be an object", b.id)
 		}
-		out.Calls = append(out.Calls, agent.ToolCall{ID: b.id, Tool: b.name, Args: b.args.Raw})
+		out.Calls = append(out.Calls, agent.ToolCall{ID: b.id, Tool: b.name, Args: b.args.raw()})
 		return r.call(at, b.id, r.thought)
 	}
 	return nil

@@ -4,8 +4,6 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"loopsim/agent"
 	"loopsim/agent/provider/api"
 )
@@ -47,17 +45,17 @@ func (chat) assistant(r *reader, at int, m *fields) *fault {
 	out := agent.Message{Role: agent.RoleAssistant, Text: textOf(m.content)}
 	r.forget() // this API lets a later message use an id again
 	signed := false
-	for _, call := range m.calls.Array() {
-		c := agent.ToolCall{ID: call.Get("id").Str}
+	for call := range m.calls.elements() {
+		c := agent.ToolCall{ID: call.get("id").str()}
 		var function fields
-		function.read(call.Get("function"))
-		if function.args.Type != gjson.String {
+		function.read(call.get("function"))
+		if !function.args.isString() {
 			return faultAt(at, "tool call %q must have function.arguments, as a string", c.ID)
 		}
-		c.Tool, c.Args = function.name, function.args.Str
+		c.Tool, c.Args = function.name, function.args.str()
 		thought := m.reasoning
 		if strings.HasSuffix(c.ID, signedMark) {
-			signed = signed || call.Get("extra_content.google.thought_signature").Str == thoughtSignature
+			signed = signed || call.get("extra_content").get("google").get("thought_signature").str() == thoughtSignature
 			thought = signed
 		}
 		if f := r.call(at, c.ID, thought); f != nil {
@@ -66,7 +64,7 @@ func (chat) assistant(r *reader, at int, m *fields) *fault {
 		out.Calls = append(out.Calls, c)
 	}
 	switch {
-	case len(out.Calls) == 0 && m.calls.IsArray():
+	case len(out.Calls) == 0 && m.calls.isArray():
 		return faultAt(at, "tool_calls must not be empty: leave it out")
 	case len(out.Calls) == 0 && !isContent(m.content):
 		return faultAt(at, "an assistant message must have content or tool_calls")

@@ -10,8 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"loopsim/agent"
 	"loopsim/agent/provider/api"
 )
@@ -115,21 +113,21 @@ func (r *reader) read(body []byte, header http.Header) (*asked, *fault) {
 	if len(r.prefix) > 0 {
 		standIn = `{"` + list + `":[{}`
 	}
-	doc := standIn + string(rest)
-	if !isObject(doc) {
+	doc := parse(standIn + string(rest))
+	if !doc.isObject() {
 		return nil, faultIn("", "the body is not a JSON object")
 	}
 
 	e := r.head
-	var messages gjson.Result
-	for key, value := range gjson.Parse(doc).All() {
+	var messages value
+	for key, v := range doc.members() {
 		switch {
-		case key.Str != list:
-			e.set(key.Str, value)
-		case messages.Exists():
+		case key != list:
+			e.set(key, v)
+		case messages.exists():
 			return nil, faultIn(list, "is given twice")
 		default:
-			messages, r.head = value, e
+			messages, r.head = v, e
 		}
 	}
 	follows := e.previous != "" && r.dialect == responses{}
@@ -169,23 +167,23 @@ func (r *reader) read(body []byte, header http.Header) (*asked, *fault) {
 }
 
 // readList returns where the last message ends in the document.
-func (r *reader) readList(list gjson.Result, skipFirst bool) (end int, f *fault) {
-	if list.Type == gjson.String && (r.dialect == responses{}) {
+func (r *reader) readList(list value, skipFirst bool) (end int, f *fault) {
+	if list.isString() && (r.dialect == responses{}) {
 		r.count++
-		r.add(agent.Message{Role: agent.RoleUser, Text: list.Str})
+		r.add(agent.Message{Role: agent.RoleUser, Text: list.str()})
 		return 0, nil
 	}
-	if !list.IsArray() {
+	if !list.isArray() {
 		return 0, faultIn(r.dialect.list(), "is required, as an array")
 	}
 	var m fields
-	for element := range list.Values() {
-		end = element.Index + len(element.Raw)
+	for element := range list.elements() {
+		end = element.end()
 		if skipFirst {
 			skipFirst = false
 			continue
 		}
-		if !element.IsObject() {
+		if !element.isObject() {
 			return 0, faultAt(r.count, "must be an object")
 		}
 		m.read(element)
@@ -217,37 +215,37 @@ func (r *reader) assistant() *agent.Message {
 	return &r.history[len(r.history)-1]
 }
 
-func (e *envelope) set(name string, value gjson.Result) {
+func (e *envelope) set(name string, v value) {
 	switch name {
 	case "model":
-		e.model = value.Str
+		e.model = v.str()
 	case "system", "instructions":
-		e.system = textOf(value)
+		e.system = textOf(v)
 	case "stream":
-		e.stream = value.Type == gjson.True
+		e.stream = v.raw() == "true"
 	case "stream_options":
-		e.streamUsage = value.Get("include_usage").Bool()
+		e.streamUsage = v.get("include_usage").raw() == "true"
 	case "max_tokens":
-		e.maxTokens = value.Type == gjson.Number
+		e.maxTokens = v.raw() != "null"
 	case "previous_response_id":
-		e.previous = value.Str
+		e.previous = v.str()
 	case "store":
-		e.unstored = value.Type == gjson.False
+		e.unstored = v.raw() == "false"
 	case "tools":
 		e.tools = nil
-		for _, tool := range value.Array() {
-			if function := tool.Get("function"); function.Exists() {
+		for tool := range v.elements() {
+			if function := tool.get("function"); function.exists() {
 				tool = function
 			}
 			var spec agent.ToolSpec
-			for key, value := range tool.All() {
-				switch key.Str {
+			for key, v := range tool.members() {
+				switch key {
 				case "name":
-					spec.Name = value.Str
+					spec.Name = v.str()
 				case "description":
-					spec.Description = value.Str
+					spec.Description = v.str()
 				case "parameters", "input_schema":
-					spec.Parameters = json.RawMessage(value.Raw)
+					spec.Parameters = json.RawMessage(v.raw())
 				}
 			}
 			e.tools = append(e.tools, spec)
@@ -258,52 +256,52 @@ func (e *envelope) set(name string, value gjson.Result) {
 // fields are the members of a message, an item or a block, in any of the APIs, found in one pass.
 type fields struct {
 	kind, role, id, callID, name, text, signature string
-	content, calls, args                          gjson.Result
+	content, calls, args                          value
 	reasoning, failed                             bool
 }
 
-func (m *fields) read(object gjson.Result) {
+func (m *fields) read(object value) {
 	*m = fields{}
-	for key, value := range object.All() {
-		switch key.Str {
+	for key, v := range object.members() {
+		switch key {
 		case "type":
-			m.kind = value.Str
+			m.kind = v.str()
 		case "role":
-			m.role = value.Str
+			m.role = v.str()
 		case "id":
-			m.id = value.Str
+			m.id = v.str()
 		case "tool_call_id", "call_id", "tool_use_id":
-			m.callID = value.Str
+			m.callID = v.str()
 		case "name":
-			m.name = value.Str
+			m.name = v.str()
 		case "text":
-			m.text = value.Str
+			m.text = v.str()
 		case "signature", "encrypted_content":
-			m.signature = value.Str
+			m.signature = v.str()
 		case "content", "output":
-			m.content = value
+			m.content = v
 		case "tool_calls":
-			m.calls = value
+			m.calls = v
 		case "arguments", "input":
-			m.args = value
+			m.args = v
 		case "reasoning_content":
-			m.reasoning = value.Type == gjson.String
+			m.reasoning = v.isString()
 		case "is_error":
-			m.failed = value.Bool()
+			m.failed = v.raw() == "true"
 		}
 	}
 }
 
-func isContent(v gjson.Result) bool { return v.Type == gjson.String || v.IsArray() }
+func isContent(v value) bool { return v.isString() || v.isArray() }
 
 // textOf is the text of content that is a string or a list of parts. Images and files have none.
-func textOf(content gjson.Result) string {
-	if !content.IsArray() {
-		return content.Str
+func textOf(content value) string {
+	if !content.isArray() {
+		return content.str()
 	}
 	var texts []string
-	for part := range content.Values() {
-		if t := part.Get("text").Str; t != "" {
+	for part := range content.elements() {
+		if t := part.get("text").str(); t != "" {
 			texts = append(texts, t)
 		}
 	}

@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"strconv"
 
-	"github.com/tidwall/gjson"
-
 	"loopsim/agent"
 	"loopsim/agent/provider/api"
 )
@@ -37,11 +35,11 @@ func (responses) message(r *reader, at int, m *fields) *fault {
 		r.assistant()
 		r.thought = r.thought || m.signature == thoughtSignature
 	case "function_call", "custom_tool_call":
-		if m.args.Type != gjson.String {
+		if !m.args.isString() {
 			return faultAt(at, "tool call %q must have arguments, as a string", m.callID)
 		}
 		out := r.assistant()
-		out.Calls = append(out.Calls, agent.ToolCall{ID: m.callID, Tool: m.name, Args: m.args.Str})
+		out.Calls = append(out.Calls, agent.ToolCall{ID: m.callID, Tool: m.name, Args: m.args.str()})
 		return r.call(at, m.callID, r.thought)
 	case "function_call_output", "custom_tool_call_output":
 		if !isContent(m.content) {

@@ -119,7 +119,7 @@ func TestAnyClientsRequestIsRead(t *testing.T) {
 		responsesPath: `{"model":"m","instructions":"one","input":[{"role":"developer","content":"two"},` + hi +
 			`,{"type":"reasoning","summary":[]},{"type":"web_search_call"}` + itemCall + itemResult +
 			`,{"type":"message","role":"user","content":[{"type":"input_text","text":"note"}]}],"tools":[{"type":"function","name":"bash","parameters":{}}]}`,
-		messagesPath: `{"model":"m","max_tokens":9,"system":[{"type":"text","text":"one\n\ntwo"}],"messages":[` + hi + blockCall +
+		messagesPath: `{"model":"m","max_tokens":9,"system":[{"type":"text","text":"one"}],"messages":[{"role":"system","content":"two"},` + hi + blockCall +
 			blocks(`{"type":"tool_result","tool_use_id":"a","content":[{"type":"text","text":"ok"}]},`+textBlock) + `],"tools":[{"name":"bash","input_schema":{}}]}`,
 	}
 	want := agent.Request{
@@ -260,7 +260,8 @@ func TestConcurrentConversationsStayApart(t *testing.T) {
 				req := request(user(fmt.Sprint(wire, i/2)))
 				for range 10 {
 					reply, err := client.Complete(t.Context(), req, nil)
-					if !assert.NoError(t, err) {
+					if err != nil {
+						t.Error(err)
 						return
 					}
 					assert.Equal(t, fmt.Sprint(req.History[0].Text, " ", len(req.History)), reply.Text)
