@@ -1,0 +1,141 @@
+package agent
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"loopsim/internal/text"
+)
+
+// A Tool is something that the model can call.
+type Tool struct {
+	Name        string
+	Description string
+	Params      []Param
+	// MainOnly keeps the tool from sub-agents.
+	MainOnly bool
+	// Parallel is how many calls of it in a row may run side by side. Below 2, calls run in order.
+	Parallel int
+	// Plan gets a call whose arguments fit Params, and says what it will do. It must do
+	// nothing yet, since the gate comes next. See [Decode].
+	Plan func(*Call) (Action, error)
+}
+
+// An Action is what a call is about to do.
+type Action struct {
+	// Command is the shell command that it will run, for the gate to judge.
+	Command string
+	// Confirm describes any other action that should fall to the permission setting.
+	Confirm string
+	// Run does it, and finishes the call, at once or later. It must not block.
+	Run func()
+}
+
+func (a Action) subject() string { return cmp.Or(a.Command, a.Confirm) }
+
+// Decode makes a [Tool.Plan] from a function that takes its arguments as a struct with json tags.
+func Decode[Args any](plan func(*Call, Args) (Action, error)) func(*Call) (Action, error) {
+	return func(c *Call) (Action, error) {
+		var args Args
+		if err := json.Unmarshal([]byte(c.args), &args); err != nil {
+			return Action{}, fmt.Errorf("the arguments do not fit the schema of %s: %w", c.name, err)
+		}
+		return plan(c, args)
+	}
+}
+
+// A Param is one argument of a tool.
+type Param struct {
+	Name     string    `json:"-"`
+	Type     ParamType `json:"type"`
+	Enum     []string  `json:"enum,omitempty"`
+	Help     string    `json:"description"`
+	Required bool      `json:"-"`
+	// Unchecked leaves it to Plan to judge the value.
+	Unchecked bool `json:"-"`
+}
+
+// ParamType is a type of JSON Schema.
+type ParamType string
+
+// The types that an argument can have.
+const (
+	String  ParamType = "string"
+	Number  ParamType = "number"
+	Integer ParamType = "integer"
+	Boolean ParamType = "boolean"
+)
+
+// check holds arguments to the schema, since a schema alone stops no model. A null counts as absent.
+func (t *Tool) check(args string) (err error) {
+	if !isObject(args) {
+		var object struct{}
+		return fmt.Errorf("the arguments are not a valid JSON object (%w), so nothing ran. Call %s again with %s",
+			cmp.Or(json.Unmarshal([]byte(args), &object), errNull), t.Name, t.usage())
+	}
+	var given uint64
+	gjson.Parse(args).ForEach(func(key, value gjson.Result) bool {
+		i := slices.IndexFunc(t.Params, func(p Param) bool { return p.Name == key.Str })
+		switch {
+		case i < 0:
+			err = fmt.Errorf("%w. %s takes %s", text.Unknown("argument", key.Str, text.Names(t.Params, func(p Param) string { return p.Name })), t.Name, t.usage())
+		case value.Type == gjson.Null:
+		case !t.Params[i].accepts(value):
+			err = fmt.Errorf("%s must be %s, not %s", key.Str, t.Params[i].form(), text.Abridge(value.Raw, 60))
+		default:
+			given |= 1 << i
+		}
+		return err == nil
+	})
+	for i, p := range t.Params {
+		if err == nil && p.Required && given&(1<<i) == 0 {
+			err = fmt.Errorf("%s is missing. %s takes %s", p.Name, t.Name, t.usage())
+		}
+	}
+	return err
+}
+
+var errNull = errors.New("it is null")
+
+func (p Param) accepts(v gjson.Result) bool {
+	switch {
+	case p.Unchecked:
+		return true
+	case p.Type == String:
+		return v.Type == gjson.String && (p.Enum == nil || slices.Contains(p.Enum, v.Str))
+	case p.Type == Number:
+		return v.Type == gjson.Number
+	case p.Type == Integer:
+		_, err := strconv.Atoi(v.Raw)
+		return err == nil
+	case p.Type == Boolean:
+		return v.IsBool()
+	}
+	return true
+}
+
+func (p Param) form() string {
+	switch {
+	case p.Enum != nil:
+		return strings.Join(text.Names(p.Enum, strconv.Quote), " or ")
+	case p.Type == Integer:
+		return "an integer"
+	}
+	return "a " + string(p.Type)
+}
+
+func (t *Tool) usage() string {
+	return "{" + strings.Join(text.Names(t.Params, func(p Param) string {
+		if p.Required {
+			return strconv.Quote(p.Name) + ": " + p.form()
+		}
+		return strconv.Quote(p.Name) + ": optionally " + p.form()
+	}), ", ") + "}"
+}

@@ -1,0 +1,79 @@
+package tools
+
+import (
+	"fmt"
+	"strconv"
+	"syscall"
+	"time"
+
+	"loopsim/agent"
+	"loopsim/bg"
+	"loopsim/internal/event"
+	"loopsim/internal/settings"
+)
+
+// A syncRun is a call that waits for its command. It ends in exactly one way:
+// the command ends, it is overdue, it is promoted, or the turn is interrupted.
+type syncRun struct {
+	call    *agent.Call
+	job     *bg.Job
+	timeout time.Duration
+	overdue bool
+}
+
+func runSync(c *agent.Call, args bashArgs, byDefault time.Duration) {
+	r := &syncRun{call: c, timeout: byDefault}
+	if args.Timeout > 0 {
+		r.timeout = seconds(args.Timeout)
+	}
+	r.timeout = min(r.timeout, c.Agent().Settings.SyncMax)
+
+	var err error
+	if r.job, err = c.Agent().Jobs.Run(args.Command, r.ended); err != nil {
+		c.Fail(notRun(err))
+		return
+	}
+	c.After(r.timeout, r.expire)
+	c.OnCancel = func() {
+		r.job.Release()
+		r.job.Kill(syscall.SIGKILL, nil)
+	}
+	c.OnPromote = func() error { return r.promote("The user moved the command") }
+}
+
+func (r *syncRun) expire() {
+	if r.call.Agent().Settings.SyncOverdue == settings.OverduePromote && !r.call.InSubAgent() &&
+		r.promote(fmt.Sprintf("The command took over %v, and was moved", r.timeout)) == nil {
+		return
+	}
+	r.overdue = true
+	r.job.Kill(syscall.SIGKILL, nil)
+}
+
+func (r *syncRun) promote(why string) error {
+	if err := r.call.Agent().Jobs.Promote(r.job); err != nil {
+		return err
+	}
+	r.call.Succeed(why + " to the background, where it goes on as " + r.job.ID + " (async). " + asyncAdvice)
+	return nil
+}
+
+func (r *syncRun) ended(j *bg.Job) {
+	status, footer := event.Error, ""
+	switch {
+	case r.overdue:
+		footer = fmt.Sprintf("[timed out after %v, and was killed. Give a longer timeout (up to %v seconds), or use run_in_background.]",
+			r.timeout, r.call.Agent().Settings.SyncMax.Seconds())
+	case j.Exit.Signal != 0:
+		footer = "[killed by " + j.Exit.SignalName() + ", exit code " + strconv.Itoa(j.Exit.Code) + "]"
+	case j.Exit.Code != 0:
+		footer = "[exit code " + strconv.Itoa(j.Exit.Code) + "]"
+	default:
+		status = event.OK
+	}
+	output := j.Last(len(footer) + len("\n"))
+	if output != "" && footer != "" {
+		output += "\n"
+	}
+	r.call.Finish(agent.Result{Status: status, Text: output + footer})
+}

@@ -1,0 +1,127 @@
+package bg
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+
+	"loopsim/internal/event"
+	"loopsim/internal/settings"
+)
+
+// PhraseNudge opens the note that a job was too fast for the background.
+const PhraseNudge = "That was too quick to need the background."
+
+const nudge = PhraseNudge + " Without run_in_background you would have had the same output " +
+	"in the same round, with no id to track and no notice to wait for. Keep it for commands that you know to be slow."
+
+// A Notice is news of a job that is on its way to the model. Its text is only
+// written on delivery, so it never repeats what the model has read in the meantime.
+type Notice struct {
+	Kind    event.Kind
+	job     *Job
+	prompt  string // of a stall
+	written int64  // how much the job had written at the stall
+}
+
+// Stale reports whether a stall is over before the model has heard of it.
+func (n Notice) Stale() bool {
+	j := n.job
+	return n.Kind == event.Stall &&
+		(j.State != Running || j.killed || j.out.total != n.written || n.prompt != "" && j.silence.answered)
+}
+
+// Deliver logs the notice and returns its text. It must be called once, as that enters the history.
+func (n Notice) Deliver(via event.Via) string {
+	j, s := n.job, n.job.table.Settings
+	e := event.Event{Type: event.Notice, ID: j.ID, Kind: n.Kind, Via: via, From: j.out.seen}
+	verdict, summary, note := Stalled, "", ""
+	switch {
+	case n.Kind == event.Exit:
+		verdict, summary = j.Verdict(), j.Outcome()
+		e.Nudge = j.Mode == event.Async && !j.promoted && verdict != Killed && j.Age() < s.NudgeUnder
+		if e.Nudge {
+			note = nudge
+		}
+	default:
+		summary, note = n.stall()
+	}
+
+	write, escape := reminder, unwrapped
+	if s.NoticeFormat == settings.FormatXML {
+		write, escape = taskNotification, entities.Replace
+	}
+	head, tail := write(j, verdict, summary, note)
+	output := j.out.take(s.OutputResult-len(head)-len(tail), escape)
+	if output == "" && s.NoticeFormat == settings.FormatReminder {
+		output = "(none)"
+	}
+	e.To, e.Text = j.out.seen, head+output+tail
+	j.table.Log.Emit(&e)
+	if n.Kind == event.Exit {
+		j.reported = true
+		j.forget()
+	}
+	return e.Text
+}
+
+func (n Notice) stall() (summary, advice string) {
+	j := n.job
+	summary = "is still running, but has been silent for " + span(j.table.Loop.Now()-j.silence.since)
+	if n.prompt == "" {
+		return summary, "If it should not take this long, end it with kill_shell. Otherwise do nothing: you will be told when it ends."
+	}
+	summary += " after what looks like a question"
+	if j.out.seen == j.out.end() { // or else it comes with the output
+		summary += ", " + strconv.Quote(n.prompt)
+	}
+	if j.Mode == event.Interactive {
+		return summary, "Answer it with terminal_input, or end it with kill_shell."
+	}
+	return summary, "An async job has no stdin. End it with kill_shell, then run it so that it does not ask, or as an interactive job."
+}
+
+// reminder and taskNotification return what goes before a notice's output, and after it.
+func reminder(j *Job, verdict Verdict, summary, note string) (head, tail string) {
+	head = "<system-reminder>\n[Background job " + string(verdict) + "]\n" + unwrapped(j.Title()+" "+summary) + ".\nNew output:\n"
+	if note != "" {
+		tail = "\n\n[" + note + "]"
+	}
+	if others := j.table.Companions(); others != "" {
+		tail += "\n\n" + unwrapped(others)
+	}
+	return head, tail + "\n</system-reminder>"
+}
+
+func taskNotification(j *Job, verdict Verdict, summary, note string) (head, tail string) {
+	element := func(name, content string) string {
+		if content == "" {
+			return ""
+		}
+		return "  <" + name + ">" + entities.Replace(content) + "</" + name + ">\n"
+	}
+	head = "<task_notification>\n" + element("task_id", j.ID) + element("status", string(verdict)) +
+		element("command", j.brief(400)) + element("summary", "It "+summary+".") + "  <output>"
+	return head, "</output>\n" + element("note", note) + element("others", j.table.Companions()) + "</task_notification>"
+}
+
+// entities leaves > alone, as XML may, except where it would close a CDATA section.
+var entities = strings.NewReplacer("&", "&amp;", "<", "&lt;", "]]>", "]]&gt;")
+
+var wrapperTags = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)<(\s*/?\s*(system-reminder|task_notification))`)
+})
+
+// unwrapped keeps text from opening or closing a notice's wrapper.
+func unwrapped(s string) string {
+	if !strings.Contains(s, "<") {
+		return s
+	}
+	return wrapperTags().ReplaceAllString(s, "&lt;$1")
+}
+
+// Remind wraps a message from the agent itself, so that the model does not take it for the user's.
+func Remind(heading, body string) string {
+	return "<system-reminder>\n[" + heading + "]\n" + unwrapped(body) + "\n</system-reminder>"
+}

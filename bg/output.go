@@ -1,0 +1,112 @@
+package bg
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"loopsim/internal/text"
+)
+
+// output is the end of what a command has written. Offsets count from its first byte.
+type output struct {
+	keep  int    // output.buffer
+	tail  []byte // the last keep bytes
+	total int64
+	seen  int64 // the cursor: the model has been shown, or told of, all before it
+	spill spill
+}
+
+func (o *output) write(p []byte) {
+	excess := len(o.tail) + len(p) - o.keep
+	if excess > 0 {
+		o.spill.begin(o.tail) // the last moment at which nothing is lost
+	}
+	o.spill.write(p)
+	o.total += int64(len(p))
+	if len(p) >= o.keep {
+		o.tail = append(o.tail[:0], p[len(p)-o.keep:]...)
+	} else {
+		o.tail = append(o.tail[max(excess, 0):], p...)
+	}
+}
+
+// start is the offset of the first byte that is kept.
+func (o *output) start() int64 { return o.total - int64(len(o.tail)) }
+
+// end is total, less the first bytes of a character whose rest is still to come.
+func (o *output) end() int64 {
+	if o.spill.job.State == Running {
+		for n := 1; n < utf8.UTFMax && n <= len(o.tail); n++ {
+			if last := o.tail[len(o.tail)-n:]; utf8.RuneStart(last[0]) && !utf8.FullRune(last) {
+				return o.total - int64(n)
+			}
+		}
+	}
+	return o.total
+}
+
+// lastLines is the offset at which the last n lines begin, and whether lines that are kept come before them.
+func (o *output) lastLines(n int) (offset int64, more bool) {
+	rest := bytes.TrimSuffix(o.tail, []byte("\n"))
+	for range n {
+		i := bytes.LastIndexByte(rest, '\n')
+		if i < 0 {
+			return 0, false
+		}
+		rest = rest[:i]
+	}
+	if n == 0 {
+		return 0, false
+	}
+	return o.start() + int64(len(rest)) + 1, true
+}
+
+// take is the excerpt of what the model has not seen, and moves the cursor past it.
+func (o *output) take(room int, escape func(string) string) string {
+	s := o.excerpt(o.seen, room, escape)
+	o.seen = o.end()
+	return s
+}
+
+// leastRoom keeps a tiny output.result from leaving no output at all.
+const leastRoom = 32
+
+// excerpt is the output from an offset on, as plain text of at most room bytes after
+// escaping. If that is not all of it, it is the end, under a line that says what was cut.
+func (o *output) excerpt(from int64, room int, escape func(string) string) string {
+	start, end := max(from, o.start()), o.end()
+	if start >= end {
+		return ""
+	}
+	room = max(room, leastRoom)
+	raw := string(o.tail[start-o.start() : end-o.start()])
+	render := func(s string) string { return escape(strings.TrimSuffix(text.Plain(s), "\n")) }
+	if start == from {
+		if whole := render(raw); len(whole) <= room {
+			return whole
+		}
+	}
+
+	o.spill.begin(o.tail)
+	where := escape(o.spill.where(o.total))
+	marker := func(cut int64) string { return fmt.Sprintf("[%d earlier bytes cut%s]\n", cut, where) }
+	room = max(room-len(marker(o.total)), leastRoom)
+	for size := room; ; {
+		raw = fromLineStart(text.FromRuneStart(text.Tail(raw, size)))
+		if part := render(raw); len(part) > room { // escaping made it grow
+			size = len(raw) * room / len(part)
+		} else {
+			return marker(end-from-int64(len(raw))) + part
+		}
+	}
+}
+
+// fromLineStart drops the rest of a line that a cut has split, if that costs little.
+func fromLineStart(s string) string {
+	if i := strings.IndexByte(s, '\n'); i >= 0 && i < len(s)/4 {
+		return s[i+1:]
+	}
+	return s
+}

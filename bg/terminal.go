@@ -1,0 +1,94 @@
+package bg
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"syscall"
+
+	"loopsim/internal/settings"
+	"loopsim/internal/text"
+)
+
+// Phrases of a snapshot, by which a model or a reader can know it.
+const (
+	PhraseBlocked  = "[Stop: "
+	PhraseNoOutput = "(no output yet)"
+	PhraseNothing  = "(nothing new since your last look)"
+)
+
+const bufferingHint = "A program that writes to a pipe may hold its output in stdio's buffer. " +
+	"If you expected some by now, start it again as `stdbuf -oL COMMAND`."
+
+// Snapshot is the job's status and its last lines (0: all that is kept). Reading again
+// shows the same view, so there is nothing to gain by it, and the poll guard blocks that.
+func (j *Job) Snapshot(lines int) (view string, blocked bool) {
+	s, o := j.table.Settings, &j.out
+	view = "[status: " + j.Status() + "]\n"
+	stale := o.seen == o.end()
+	if j.State == Running {
+		fruitless := o.total == 0 || stale && s.PollCounts == settings.CountStale
+		if j.guard.Read(j.table.Loop.Now(), fruitless, s.PollWindow, s.PollLimit) {
+			return fmt.Sprintf("%s%s%s of %s within %v found nothing new. Do not read it again until there is a reason to "+
+				"expect output. The job is not affected, and you will be told when it ends. Do something else, or end your turn.]",
+				view, PhraseBlocked, text.Count(j.guard.count, "read"), j.ID, s.PollWindow), true
+		}
+	}
+
+	switch {
+	case o.total == 0 && j.State == Running:
+		return view + PhraseNoOutput + "\n" + bufferingHint, false
+	case o.total == 0:
+		return view + "(no output)", false
+	case stale:
+		view += PhraseNothing + "\n"
+	}
+	from, more := o.lastLines(lines)
+	if more {
+		view += "[the last " + text.Count(lines, "line") + "; pass lines: 0 for all that is kept]\n"
+	}
+	o.seen = o.end()
+	return view + o.excerpt(from, s.OutputResult-len(view), unwrapped), false
+}
+
+// The keys that a terminal would act on. A pipe would pass them on as bytes.
+const (
+	CtrlC = "\x03"
+	CtrlD = "\x04"
+)
+
+// Type sends input to a running interactive job. CtrlD closes its stdin, and CtrlC sends it INT.
+func (j *Job) Type(input string) error {
+	if _, after, _ := strings.Cut(input, CtrlD); strings.Trim(after, CtrlC+CtrlD+"\n") != "" {
+		return errors.New(`nothing can follow \u0004, which closes stdin`)
+	}
+	j.silence.answered = true
+	j.watch()
+	for closed := false; input != ""; {
+		n := strings.IndexAny(input, CtrlC+CtrlD)
+		switch {
+		case n < 0:
+			n = len(input)
+			fallthrough
+		case n > 0:
+			if !closed {
+				if err := j.proc.Write(input[:n]); err != nil {
+					return err
+				}
+			}
+		case input[:1] == CtrlC:
+			j.proc.Signal(syscall.SIGINT)
+		default:
+			j.proc.CloseStdin()
+			closed = true
+		}
+		input = input[max(n, 1):]
+	}
+	return nil
+}
+
+// Last is the end of an ended job's output, fit for a result that has other bytes besides.
+func (j *Job) Last(other int) string {
+	j.out.seen = j.out.total
+	return j.out.excerpt(0, j.table.Settings.OutputResult-other, unwrapped)
+}
