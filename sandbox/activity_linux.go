@@ -54,7 +54,7 @@ func (t thread) activity() Activity {
 // enough, as a thread can wake another that the pass has left behind. So anything
 // short of Busy needs a second pass that finds the same threads, none of which has run.
 func (p *Proc) Activity() Activity {
-	if p.isGone() {
+	if p.Over() {
 		return Idle
 	}
 	if !canInspect() {

@@ -115,8 +115,8 @@ func hasEntry(environ, entry string) bool {
 	return strings.Contains("\x00"+environ, "\x00"+entry+"\x00")
 }
 
-// members lists the command's processes.
-func (p *Proc) members() []int {
+// Members lists the command's processes.
+func (p *Proc) Members() []int {
 	if canInspect() {
 		p.walk(func(thread) bool { return true })
 	}

@@ -16,7 +16,7 @@ func CanInspect() bool { return false }
 
 // Activity is Opaque until the command is gone.
 func (p *Proc) Activity() Activity {
-	if p.isGone() {
+	if p.Over() {
 		return Idle
 	}
 	return Opaque
@@ -28,12 +28,14 @@ func (p *Proc) Stirred() bool { return false }
 // Doing says what keeps the command from being idle.
 func (p *Proc) Doing() string { return "it is still running" }
 
+// Members cannot list the processes here.
+func (p *Proc) Members() []int { return nil }
+
 // KillChildren finds none here.
 func KillChildren(string) {}
 
 func (p *Proc) adopt()             {}
 func (p *Proc) disown()            {}
-func (p *Proc) members() []int     { return nil }
 func (p *Proc) hasSurvivors() bool { return p.groupSurvives() }
 
 func prepareOS() error { return nil }
@@ -50,6 +52,7 @@ func closeOnExecPipe(fds []int) error {
 	})
 }
 
-func poll(fds []unix.PollFd, d time.Duration) {
-	_, _ = unix.Poll(fds, int(max(d, 0).Milliseconds())+1) // the caller looks again, whatever woke it
+func poll(fds []unix.PollFd, d time.Duration) bool {
+	n, _ := unix.Poll(fds, int(max(d, 0).Milliseconds())+1) // after an error the caller looks again
+	return n > 0
 }

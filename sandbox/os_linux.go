@@ -69,9 +69,10 @@ func blankSecrets() error {
 
 func closeOnExecPipe(fds []int) error { return unix.Pipe2(fds, unix.O_CLOEXEC) }
 
-func poll(fds []unix.PollFd, d time.Duration) {
+func poll(fds []unix.PollFd, d time.Duration) bool {
 	timeout := unix.NsecToTimespec(int64(max(d, 0)))
-	_, _ = unix.Ppoll(fds, &timeout, nil) // the caller looks again, whatever woke it
+	n, _ := unix.Ppoll(fds, &timeout, nil) // after an error the caller looks again
+	return n > 0
 }
 
 // awaitHangup returns once readers of a pipe have been woken by its end-of-file.

@@ -103,7 +103,7 @@ func (p *Proc) Drain() (drained bool) {
 
 // HasNews reports whether Report has anything to tell.
 func (p *Proc) HasNews() bool {
-	return !p.Finished() && (p.reap() && !p.reported || p.isGone())
+	return !p.Finished() && (p.reap() && !p.reported || p.Over())
 }
 
 // Report tells the watcher if the shell has ended, and if the whole command has.
@@ -111,7 +111,7 @@ func (p *Proc) Report() {
 	if p.Finished() || !p.reap() {
 		return
 	}
-	gone := p.isGone()
+	gone := p.Over()
 	p.Drain() // only now is it certain that everything has been written
 	if !p.reported {
 		p.reported = true
@@ -128,11 +128,11 @@ func (p *Proc) Finished() bool { return p.box == nil }
 
 // Signal implements [Process].
 func (p *Proc) Signal(sig syscall.Signal) {
-	if p.isGone() { // its ids may be another's by now
+	if p.Over() { // its ids may be another's by now
 		return
 	}
 	// List them first: once a parent dies, its children take a moment to show up as orphans.
-	strays := slices.DeleteFunc(slices.Clone(p.members()), func(pid int) bool {
+	strays := slices.DeleteFunc(slices.Clone(p.Members()), func(pid int) bool {
 		group, _ := unix.Getpgid(pid)
 		return group == p.pid
 	})
@@ -148,6 +148,9 @@ func (p *Proc) SignalOne(pid int, sig syscall.Signal) {
 		_ = unix.Kill(pid, sig)
 	}
 }
+
+// Session is the id of the command's Unix session.
+func (p *Proc) Session() int { return p.pid }
 
 // Owns reports whether pid is a process of this command.
 func (p *Proc) Owns(pid int) bool {
@@ -176,7 +179,8 @@ func (p *Proc) reap() bool {
 	return true
 }
 
-func (p *Proc) isGone() bool {
+// Over reports whether every process of the command has ended.
+func (p *Proc) Over() bool {
 	p.gone = p.gone || p.reap() && !p.hasSurvivors()
 	return p.gone
 }
@@ -237,5 +241,5 @@ func (fds Poller) With(fd int) Poller {
 	return append(fds, unix.PollFd{Fd: int32(fd), Events: unix.POLLIN})
 }
 
-// Wait blocks for at most d. It may return early for no reason.
-func (fds Poller) Wait(d time.Duration) { poll(fds, d) }
+// Wait blocks for at most d, and reports whether a descriptor is ready. It may return early for no reason.
+func (fds Poller) Wait(d time.Duration) bool { return poll(fds, d) }

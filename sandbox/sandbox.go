@@ -67,7 +67,7 @@ func kill(procs []*Proc) error {
 	var errs []error
 	for _, p := range procs {
 		deadline := time.Now().Add(5 * time.Second)
-		for pause := 50 * time.Microsecond; !p.isGone(); pause = min(2*pause, 20*time.Millisecond) {
+		for pause := 50 * time.Microsecond; !p.Over(); pause = min(2*pause, 20*time.Millisecond) {
 			if time.Now().After(deadline) {
 				errs = append(errs, fmt.Errorf("a process of %q outlived KILL", p.Line))
 				break

@@ -1,0 +1,193 @@
+// Package transcript turns events into the text that a user of the agent would see.
+package transcript
+
+import (
+	"fmt"
+	"strings"
+
+	"loopsim/agent/gate"
+	"loopsim/internal/event"
+	"loopsim/internal/text"
+)
+
+// The fixed parts of a question.
+const (
+	Question = "⚠️  The model wants to run: "
+	Choices  = "Allow? (y/N) "
+)
+
+// A Transcriber follows one conversation. The zero value is at its start.
+type Transcriber struct {
+	asked  int // the call that the open question is about, or 0
+	inTurn bool
+	cause  event.Cause
+	rounds map[string]int
+	begun  bool
+}
+
+// Of is the transcript of a whole log.
+func Of(events []event.Event) string {
+	var t Transcriber
+	var b strings.Builder
+	for i := range events {
+		b.WriteString(t.Lines(&events[i]))
+	}
+	return b.String()
+}
+
+// Lines is what e adds to the transcript: whole lines that are safe on a terminal, or nothing.
+// A blank line goes before each thing that breaks the agent's rest.
+func (t *Transcriber) Lines(e *event.Event) string {
+	resting := !t.inTurn && t.begun
+	lines := t.describe(e)
+	if lines == "" {
+		return ""
+	}
+	t.begun = true
+	lines = strings.TrimRight(text.Visible(lines), " \n") + "\n"
+	if e.Agent != event.Main {
+		lines = text.Indent(lines, "  "+oneLine(text.Visible(e.Agent))+" | ")
+	}
+	if resting && (e.Type == event.Input || e.Type == event.JobExit || e.Type == event.JobStall) {
+		return "\n" + lines
+	}
+	return lines
+}
+
+func (t *Transcriber) describe(e *event.Event) string {
+	switch e.Type {
+	case event.Input:
+		if _, ok := gate.Yes(e.Text); ok && t.asked != 0 {
+			t.asked = 0
+			return Choices + e.Text
+		}
+		return "> " + hang(e.Text)
+	case event.Press:
+		return map[event.Key]string{event.Interrupt: "^C", event.Promote: "^B"}[e.Key]
+	case event.Info:
+		return e.Text
+	case event.TurnStart, event.TurnEnd, event.Prompt, event.Steer:
+		return t.turn(e)
+	case event.ModelRequest:
+		if t.rounds == nil {
+			t.rounds = map[string]int{}
+		}
+		t.rounds[e.Agent] = e.Round
+	case event.ModelReply:
+		return strings.TrimSpace(e.Text)
+	case event.ModelError:
+		if e.Retry {
+			return status("request failed, and will be tried again: %s", e.Text)
+		}
+		return status("request failed: %s", e.Text)
+	case event.ToolCall:
+		return fmt.Sprintf("[round %d] %s(%s)", t.rounds[e.Agent], oneLine(e.Tool), oneLine(text.Abridge(e.Args, 400)))
+	case event.Ask:
+		t.asked = e.Call
+		return Question + hang(e.Command) // never abridged: the user consents to all of it
+	case event.ToolResult:
+		if t.asked == e.Call {
+			t.asked = 0
+		}
+		if e.Status != event.OK {
+			return status("%s %s: %s", e.Tool, e.Status, gist(e.Text))
+		}
+	case event.Wakeup:
+		return status("wake-up %s", path(e.Via))
+	case event.Goal:
+		if e.Braked {
+			return status("goal %s, but stopped until you speak", e.Goal)
+		}
+		return status("goal %s", e.Goal)
+	default:
+		return job(e)
+	}
+	return ""
+}
+
+func (t *Transcriber) turn(e *event.Event) string {
+	if e.Agent != event.Main {
+		return ""
+	}
+	switch e.Type {
+	case event.TurnStart:
+		t.inTurn, t.cause = true, e.Cause
+		if e.Cause == event.ByGoal {
+			return status("the goal starts a new turn")
+		}
+	case event.Steer:
+		return status("your line %s", path(event.ViaSteer))
+	case event.Prompt:
+		switch t.cause {
+		case event.ByFollowup:
+			return status("your line %s", path(event.ViaFollowup))
+		case event.ByQueued:
+			return status("a queued line starts its turn: %s", text.Abridge(e.Text, 80))
+		}
+	case event.TurnEnd:
+		t.inTurn = false
+		return map[event.Reason]string{
+			event.Interrupted: status("turn interrupted"),
+			event.Failed:      status("turn ended by an error"),
+			event.OutOfRounds: status("turn ended at its limit of rounds"),
+		}[e.Reason]
+	}
+	return ""
+}
+
+func job(e *event.Event) string {
+	switch e.Type {
+	case event.JobQueue:
+		return status("%s queued, %s", e.ID, e.Mode)
+	case event.JobStart:
+		return status("%s started, %s", e.ID, e.Mode)
+	case event.JobPromote:
+		return status("%s moved to the background", e.ID)
+	case event.JobExit:
+		if e.Signal != "" {
+			return status("%s exited with code %d, by %s", e.ID, e.Code, e.Signal)
+		}
+		return status("%s exited with code %d", e.ID, e.Code)
+	case event.JobStall:
+		if e.Prompt != "" {
+			return status("%s stalled at a question: %s", e.ID, e.Prompt)
+		}
+		return status("%s stalled in silence", e.ID)
+	case event.JobAbandon:
+		report, output, _ := strings.Cut(e.Text, "\n")
+		return status("abandoned at exit: %s", report) + "\n" + text.Indent(output, "  ")
+	case event.Notice:
+		if e.Nudge {
+			return status("notice of %s %s, with the too-fast note", e.ID, path(e.Via))
+		}
+		return status("notice of %s %s", e.ID, path(e.Via))
+	}
+	return ""
+}
+
+func path(via event.Via) string {
+	switch via {
+	case event.ViaSteer:
+		return "steers the running turn"
+	case event.ViaFollowup:
+		return "came too late, and opens a follow-up turn"
+	}
+	return "opens a new turn"
+}
+
+func status(format string, args ...any) string {
+	return "[" + oneLine(fmt.Sprintf(format, args...)) + "]"
+}
+
+// gist is the first sentence of a result's last line, which is where a failure is stated.
+func gist(result string) string {
+	line := strings.Trim(result[strings.LastIndexByte(result, '\n')+1:], "[]")
+	if label, rest, ok := strings.Cut(line, ": "); ok && !strings.Contains(label, " ") {
+		line = rest
+	}
+	sentence, _, _ := strings.Cut(line, ". ")
+	return text.Abridge(strings.TrimSuffix(sentence, "."), 200)
+}
+
+func oneLine(s string) string { return strings.ReplaceAll(s, "\n", " ") }
+func hang(s string) string    { return strings.ReplaceAll(s, "\n", "\n  ") }

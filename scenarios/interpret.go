@@ -1,0 +1,240 @@
+package scenarios
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"loopsim/internal/text"
+	"loopsim/sandbox"
+)
+
+// This file is all that knows how testscript is driven. testscript gets the script
+// with two hooks before each line, since it has none of its own: one says which line
+// is next, and the other runs only if the line's conditions hold.
+const (
+	atHook    = "loopsim-at"
+	enterHook = "loopsim-enter"
+)
+
+// The verbs of testscript itself.
+var (
+	builtinChecks = []string{"cmp", "cmpenv", "exists", "grep", "stderr", "stdout", "ttyout"}
+	builtinOthers = []string{"cd", "chmod", "cp", "env", "exec", "kill", "mkdir", "mv", "rm", "skip", "stdin", "stop", "symlink", "ttyin", "unix2dos", "unquote", "wait"}
+)
+
+// runMark is in the environment of the programs that `exec` starts, so that they can be found.
+const runMark = "LOOPSIM_RUN"
+
+// vet finds the first line that cannot run, even behind a condition, before any has.
+func (r *run) vet() error {
+	known := slices.Concat(text.Names(Verbs(), func(v Verb) string { return v.Name }), builtinChecks, builtinOthers)
+	for _, line := range r.scenario.Lines {
+		err := line.Err
+		if err == nil && !slices.Contains(known, line.Verb) {
+			err = text.Unknown("verb", line.Verb, known)
+		}
+		if err != nil {
+			r.line = line
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *run) instrumented() []byte {
+	// testscript's own [short] and [net] panic outside go test. Here neither holds.
+	defuse := strings.NewReplacer("[short]", "[never]", "[!short]", "[!never]", "[net]", "[never]", "[!net]", "[!never]")
+	var script []byte
+	for i, line := range r.scenario.Lines {
+		conditions, rest := "", line.Source
+		for range line.Conditions {
+			condition, after, _ := strings.Cut(rest, "]")
+			conditions, rest = conditions+defuse.Replace(strings.TrimSpace(condition)+"]")+" ", after
+		}
+		script = fmt.Appendf(script, "%s %d\n%s%s\n%s%s\n", atHook, i, conditions, enterHook, conditions, rest)
+	}
+	return script
+}
+
+func (r *run) interpret() error {
+	f := r.folders
+	if err := os.WriteFile(f.script, r.instrumented(), 0o600); err != nil {
+		return err
+	}
+	commands := map[string]func(*testscript.TestScript, bool, []string){atHook: r.at, enterHook: r.enter}
+	for _, verb := range Verbs() {
+		commands[verb.Name] = r.command(verb)
+	}
+	defer context.AfterFunc(r.ctx, r.killPrograms)()
+	defer r.disarm()
+
+	t := &recorder{}
+	t.Run("", func(t testscript.T) {
+		testscript.RunT(t, testscript.Params{
+			Files: []string{f.script}, WorkdirRoot: f.root, Cmds: commands, Setup: r.setup, Condition: condition,
+		})
+	})
+	switch {
+	case t.skipped:
+		r.result.Verdict = Skip
+		r.remark(cmp.Or(t.reason, "skipped"))
+	case t.failed:
+		return cmp.Or(context.Cause(r.ctx), r.err, r.builtinFailure(t))
+	}
+	return nil
+}
+
+func (r *run) setup(env *testscript.Env) error {
+	f := r.folders
+	env.Setenv("HOME", f.home)
+	env.Setenv("TMPDIR", f.temp)
+	env.Setenv("PATH", f.work+"/bin:"+os.Getenv("PATH"))
+	env.Setenv("TZ", "UTC")
+	env.Setenv(runMark, f.root)
+	env.Defer(func() {
+		if len(r.ts.BackgroundCmds()) > 0 { // testscript would wait for ever for one that ignores INT
+			r.killPrograms()
+		}
+	})
+	r.ts = new(testscript.TestScript) // until the first line
+	r.err = errors.Join(os.Remove(f.work+"/.tmp"), f.unpack(r.scenario.Files))
+	return r.err
+}
+
+func condition(name string) (bool, error) {
+	switch name {
+	case "sandbox":
+		return sandbox.CanConfine() == nil, nil
+	case "never":
+		return false, nil
+	}
+	return false, text.Unknown("condition", name, []string{"sandbox", "linux", "darwin", "unix", "amd64", "arm64", "symlink", "exec:PROGRAM"})
+}
+
+func (r *run) at(ts *testscript.TestScript, _ bool, args []string) {
+	r.ts = ts
+	if r.stage != nil {
+		r.check(r.stage.Resume(r.outside))
+	}
+	r.check(context.Cause(r.ctx))
+	i, _ := strconv.Atoi(args[0])
+	r.line, r.outside = r.scenario.Lines[i], false
+}
+
+func (r *run) enter(*testscript.TestScript, bool, []string) {
+	line := r.line
+	r.outside = slices.Contains(builtinOthers, line.Verb)
+	r.asserted = r.asserted || slices.Contains(builtinChecks, line.Verb) || line.Verb == "exec" && line.Negated
+	if line.Verb == "cmp" && !line.Negated && r.options.Update {
+		r.check(r.update())
+	}
+	if r.outside && (line.Verb == "exec" || r.watchdog != nil) {
+		r.disarm()
+		r.watchdog = time.AfterFunc(r.settings.ShellPatience, r.killPrograms)
+	}
+}
+
+// killPrograms ends what `exec` has started, which testscript would wait for without limit.
+func (r *run) killPrograms() { sandbox.KillChildren(runMark + "=" + r.folders.root) }
+
+// disarm reports whether the watchdog had gone off.
+func (r *run) disarm() bool { return r.watchdog != nil && !r.watchdog.Stop() }
+
+func (r *run) command(verb Verb) func(*testscript.TestScript, bool, []string) {
+	return func(ts *testscript.TestScript, negated bool, args []string) {
+		ts.Stdout() // so that `stdout` cannot pass on what an earlier verb wrote
+		if negated {
+			r.check(fmt.Errorf("%s cannot be negated. To say that something did not happen, use count 0", verb.Name))
+		}
+		if len(args) < verb.least || len(args) > verb.most {
+			r.check(errors.New("usage: " + verb.Usage))
+		}
+		r.check(verb.run(r, args))
+	}
+}
+
+// check ends the script if there is an error.
+func (r *run) check(err error) {
+	if err != nil {
+		r.err = err
+		r.ts.Fatalf("%v", err)
+	}
+}
+
+// builtinFailure is what testscript logged for the line that failed.
+func (r *run) builtinFailure(t *recorder) error {
+	log := t.log.String()
+	if i := strings.LastIndex(log, "\n> "+atHook+" "); i >= 0 {
+		log = log[i+1:]
+	}
+	var message strings.Builder
+	for line := range strings.Lines(log) {
+		if rest, ok := strings.CutPrefix(line, "FAIL: "+r.folders.script); ok {
+			_, line, _ = strings.Cut(rest, ": ")
+		} else if message.Len() == 0 && (strings.HasPrefix(line, "> ") || strings.HasPrefix(line, "WORK=")) {
+			continue
+		}
+		message.WriteString(line)
+	}
+	if r.line.Verb == "stdout" || r.line.Verb == "stderr" {
+		message.WriteString(r.line.Verb + " was:\n" + text.Indent(text.Tail(r.ts.ReadFile(r.line.Verb), 4<<10), "    "))
+	}
+	if r.disarm() {
+		return fmt.Errorf("gave up after %v of real time (shell.patience)\n%s", r.settings.ShellPatience, message.String())
+	}
+	return errors.New(strings.TrimSpace(cmp.Or(message.String(), t.reason)))
+}
+
+// recorder is a testscript.T that notes how the script ended.
+type recorder struct {
+	log             strings.Builder
+	reason          string
+	failed, skipped bool
+}
+
+func (t *recorder) Parallel()       {}
+func (t *recorder) Verbose() bool   { return false }
+func (t *recorder) Log(args ...any) { fmt.Fprint(&t.log, args...) }
+
+func (t *recorder) FailNow() {
+	t.failed = true
+	runtime.Goexit()
+}
+
+func (t *recorder) Fatal(args ...any) {
+	t.reason = fmt.Sprint(args...)
+	t.FailNow()
+}
+
+func (t *recorder) Skip(args ...any) {
+	t.skipped, t.reason = true, fmt.Sprint(args...)
+	runtime.Goexit()
+}
+
+// Run gives f a goroutine that FailNow can end. A panic of the agent's fails this scenario, and spares the others.
+func (t *recorder) Run(_ string, f func(testscript.T)) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		defer func() {
+			if r := recover(); r != nil {
+				t.failed = true
+				t.log.Reset()
+				t.reason = fmt.Sprintf("panic: %v\n%s", r, debug.Stack())
+			}
+		}()
+		f(t)
+	}()
+	<-done
+}

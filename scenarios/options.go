@@ -1,0 +1,68 @@
+package scenarios
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"loopsim/agent"
+	"loopsim/internal/event"
+	"loopsim/internal/text"
+	"loopsim/internal/transcript"
+)
+
+// Options change how scenarios run. The zero value is the default.
+type Options struct {
+	// Set holds KEY=VALUE settings. A scenario's own `set` wins over them.
+	Set []string
+	// Tools are added to the standard ones.
+	Tools []agent.Tool
+	// Update rewrites the archive's files that `cmp` compares with, if the scenario then passes.
+	Update bool
+	// Stage, if set, runs the conversation in place of the simulator.
+	Stage func(Setup) (Stage, error)
+}
+
+// Verdict is how a run went.
+type Verdict string
+
+// The verdicts.
+const (
+	Pass Verdict = "PASS"
+	Fail Verdict = "FAIL"
+	Skip Verdict = "SKIP"
+)
+
+// A Result is what came of running a scenario. No temporary path is left in it.
+type Result struct {
+	Scenario *Scenario
+	Verdict  Verdict
+	Failure  *Failure // if it failed
+	Remarks  []string // what a reader should know besides, such as why it was skipped
+	Events   []event.Event
+	Virtual  time.Duration // how long the conversation lasted
+	Real     time.Duration
+}
+
+// Transcript is the conversation as its user would have seen it.
+func (r *Result) Transcript() string { return transcript.Of(r.Events) }
+
+// A Failure says where a scenario failed, and why.
+type Failure struct {
+	Path    string
+	Line    Line // the last line, for a failure at the end of the script
+	AtEnd   bool
+	Err     error
+	Context string // what the agent was waiting for, and the last events
+}
+
+func (f *Failure) Error() string {
+	where := text.Abridge(f.Line.Source, 200)
+	if f.AtEnd {
+		where = "at the end of the script"
+	}
+	details := strings.TrimRight(f.Err.Error()+"\n"+f.Context, "\n")
+	return text.Visible(fmt.Sprintf("%s:%d: %s\n%s", f.Path, max(f.Line.Number, 1), where, text.Indent(details, "    ")))
+}
+
+func (f *Failure) Unwrap() error { return f.Err }

@@ -1,0 +1,117 @@
+// Package sim runs a conversation on virtual time.
+//
+// The agent is the real one. Around it a [Sim] puts a clock that jumps to the next
+// thing that is due, a fake model, a [Shell], and the invariants. Nothing waits and
+// nothing runs by itself, so a run is a function of its inputs.
+//
+// Drive it by acting on the Agent and then calling Settle, and by Step or Advance.
+package sim
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"loopsim/agent"
+	"loopsim/fakemodel"
+	"loopsim/internal/event"
+	"loopsim/internal/loop"
+	"loopsim/sandbox"
+	"loopsim/scenarios/sim/invariant"
+)
+
+// Config is what a simulation is made of. Only Readers may be empty.
+type Config struct {
+	Settings *agent.Settings
+	Tools    *agent.Toolbox
+	Model    fakemodel.Responder
+	Shell    func(*loop.Loop) Shell
+	Files    sandbox.Files
+	Readers  []event.Reader
+}
+
+// A Sim is one conversation on virtual time. After a method has returned an error, it is of no more use.
+type Sim struct {
+	Agent *agent.Agent
+
+	clock   loop.Virtual
+	loop    *loop.Loop
+	shell   Shell
+	model   model
+	checker *invariant.Checker
+}
+
+// New returns a conversation at time 0.
+func New(c Config) *Sim {
+	s := &Sim{checker: invariant.New(c.Settings, c.Files.Home())}
+	s.loop = loop.New(&s.clock)
+	s.shell = c.Shell(s.loop)
+	s.model = model{loop: s.loop, link: fakemodel.Connect(c.Settings.Wire, c.Model), latency: c.Settings.ModelLatency}
+	s.Agent = agent.New(agent.Config{
+		Loop: s.loop, Settings: c.Settings, Model: &s.model, Tools: c.Tools,
+		Runner: s.checker.Guard(s.shell), Files: c.Files,
+		Readers: append(slices.Clip(c.Readers), s.checker.Read),
+	})
+	return s
+}
+
+// Now is the virtual time.
+func (s *Sim) Now() time.Duration { return s.clock.Elapsed }
+
+// Settle finishes the present instant: all that is due has run, and every process
+// waits for something. Only requests to the model are left open, until time next moves.
+func (s *Sim) Settle() error {
+	for {
+		s.loop.RunDue()
+		if err := s.shell.Look(); err != nil {
+			return err
+		}
+		if s.loop.Next() > s.Now() {
+			return s.checker.Err()
+		}
+	}
+}
+
+// Step gives each open request its reply, then moves to the next instant at which
+// something happens, but not past limit, and finishes it. A reply that takes no time
+// makes that the present instant. With limit loop.Forever, false means that nothing more can happen.
+func (s *Sim) Step(limit time.Duration) (bool, error) {
+	if err := s.model.answer(); err != nil {
+		return false, err
+	}
+	to, err := s.shell.Wait(min(limit, s.loop.Next()))
+	if err != nil || to == loop.Forever {
+		return false, err
+	}
+	s.clock.Elapsed = to
+	return true, s.Settle()
+}
+
+// Advance moves time on by d.
+func (s *Sim) Advance(d time.Duration) error {
+	for until := min(loop.Later(s.Now(), d), loop.Forever-1); s.Now() < until; {
+		if _, err := s.Step(until); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Finish shuts the agent down, and checks the invariants that only hold at the end.
+func (s *Sim) Finish() error {
+	s.Agent.Shutdown()
+	err := s.Settle()
+	for moved := true; err == nil && !s.Agent.Stopped(); moved, err = s.Step(loop.Forever) {
+		if !moved {
+			return errors.New("the shutdown cannot end")
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if left := s.shell.Survivors(); len(left) > 0 {
+		return fmt.Errorf("%w: a process of %q survived the shutdown", invariant.ErrBroken, left[0])
+	}
+	return s.checker.Finish()
+}
