@@ -10,8 +10,11 @@ import (
 	"loopsim/internal/settings"
 )
 
-// PhraseNudge opens the note that a job was too fast for the background.
-const PhraseNudge = "That was too quick to need the background."
+// Phrases of a notice: the note that a job was too fast for the background, and a stall at a question.
+const (
+	PhraseNudge    = "That was too quick to need the background."
+	PhraseQuestion = "after what looks like a question"
+)
 
 const nudge = PhraseNudge + " Without run_in_background you would have had the same output " +
 	"in the same round, with no id to track and no notice to wait for. Keep it for commands that you know to be slow."
@@ -72,7 +75,7 @@ func (n Notice) stall() (summary, advice string) {
 	if n.prompt == "" {
 		return summary, "If it should not take this long, end it with kill_shell. Otherwise do nothing: you will be told when it ends."
 	}
-	summary += " after what looks like a question"
+	summary += " " + PhraseQuestion
 	if j.out.seen == j.out.end() { // or else it comes with the output
 		summary += ", " + strconv.Quote(n.prompt)
 	}

@@ -12,6 +12,9 @@ import (
 	"loopsim/internal/settings"
 )
 
+// PhraseTimedOut opens the last line of the result of a command that was killed for being overdue.
+const PhraseTimedOut = "[timed out after "
+
 // A syncRun is a call that waits for its command. It ends in exactly one way:
 // the command ends, it is overdue, it is promoted, or the turn is interrupted.
 type syncRun struct {
@@ -62,7 +65,7 @@ func (r *syncRun) ended(j *bg.Job) {
 	status, footer := event.Error, ""
 	switch {
 	case r.overdue:
-		footer = fmt.Sprintf("[timed out after %v, and was killed. Give a longer timeout (up to %v seconds), or use run_in_background.]",
+		footer = fmt.Sprintf(PhraseTimedOut+"%v, and was killed. Give a longer timeout (up to %v seconds), or use run_in_background.]",
 			r.timeout, r.call.Agent().Settings.SyncMax.Seconds())
 	case j.Exit.Signal != 0:
 		footer = "[killed by " + j.Exit.SignalName() + ", exit code " + strconv.Itoa(j.Exit.Code) + "]"
