@@ -1,7 +1,6 @@
 package standin
 
 import (
-	"errors"
 	"slices"
 	"syscall"
 	"time"
@@ -10,10 +9,7 @@ import (
 	"loopsim/sandbox"
 )
 
-const (
-	maxInput  = 1 << 20  // bytes of input that may wait for a reader
-	blockSize = 32 << 10 // bytes of a flood in one call of Output
-)
+const blockSize = 32 << 10 // bytes of a flood in one call of Output
 
 // A command is a shell with its children. It implements sandbox.Process.
 type command struct {
@@ -45,9 +41,9 @@ type flood struct {
 func (c *command) Write(input string) error {
 	switch {
 	case !c.stdinOpen || c.root.state == ended:
-		return errors.New("its stdin is closed")
-	case len(c.stdin)+len(input) > maxInput:
-		return errors.New("too much input is waiting to be read")
+		return sandbox.ErrStdinClosed
+	case len(c.stdin)+len(input) > sandbox.MaxInput:
+		return sandbox.ErrStdinFull
 	}
 	c.stdin += input
 	c.run()
