@@ -48,7 +48,8 @@ func svg(p *plot.Plot, width, height vg.Length) (template.HTML, error) {
 	if _, err := canvas.WriteTo(&b); err != nil {
 		return "", err
 	}
-	return template.HTML(b.String()[strings.Index(b.String(), "<svg"):]), nil
+	_, element, _ := strings.Cut(b.String(), "<svg") // after the XML declaration
+	return template.HTML("<svg" + element), nil
 }
 
 // points are rows, placed by two metrics as people read them.

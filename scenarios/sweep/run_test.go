@@ -57,11 +57,11 @@ func TestPollerIsBlockedExactlyWhenItsReadsFitTheWindow(t *testing.T) {
 				got := measure(t, w, "turn.rounds=999", fmt.Sprintf("poll.window=%ds", window), fmt.Sprint("poll.limit=", limit))
 				label := fmt.Sprint(interval, window, limit)
 				if limit > 0 && (limit-1)*interval <= window {
-					assert.EqualValues(t, limit, got["fruitless_reads"], label)
-					assert.EqualValues(t, (limit-1)*interval, got["time_to_stop"], label)
-					assert.EqualValues(t, limit+3, got["requests"], label)
+					assert.InDelta(t, limit, got["fruitless_reads"], 0, label)
+					assert.InDelta(t, (limit-1)*interval, got["time_to_stop"], 0, label)
+					assert.InDelta(t, limit+3, got["requests"], 0, label)
 				} else {
-					assert.EqualValues(t, duration/interval, got["fruitless_reads"], label)
+					assert.InDelta(t, duration/interval, got["fruitless_reads"], 0, label)
 				}
 			}
 		}
@@ -77,12 +77,12 @@ func TestEqualJobsFinishInWaves(t *testing.T) {
 				queued += i / limit * 60
 			}
 			got := measure(t, w, fmt.Sprint("jobs.max=", limit))
-			assert.EqualValues(t, 1+60*waves+1, got["time_to_finish"], "%d under %d", n, limit)
-			assert.EqualValues(t, queued, got["queue_time"], "%d under %d", n, limit)
+			assert.InDelta(t, 1+60*waves+1, got["time_to_finish"], 0, "%d under %d", n, limit)
+			assert.InDelta(t, queued, got["queue_time"], 0, "%d under %d", n, limit)
 
 			// Without a queue, each wave needs a reply to start it.
 			got = measure(t, w, fmt.Sprint("jobs.max=", limit), "jobs.overflow=reject")
-			assert.EqualValues(t, 61*waves+1, got["time_to_finish"], "%d under %d", n, limit)
+			assert.InDelta(t, 61*waves+1, got["time_to_finish"], 0, "%d under %d", n, limit)
 		}
 	}
 }
