@@ -3,6 +3,7 @@
 package text
 
 import (
+	"encoding/binary"
 	"fmt"
 	"regexp"
 	"strings"
@@ -31,6 +32,9 @@ func Plain(s string) string {
 // Visible hides nothing and lets nothing act on a terminal: control characters
 // other than newline and tab are spelled out, and bad UTF-8 becomes U+FFFD.
 func Visible(s string) string {
+	if isPlainASCII(s) {
+		return s
+	}
 	s = strings.ToValidUTF8(s, "\uFFFD")
 	if !strings.ContainsFunc(s, acts) {
 		return s
@@ -47,6 +51,21 @@ func Visible(s string) string {
 		}
 	}
 	return b.String()
+}
+
+// isPlainASCII reports whether s is only printable ASCII, newlines and tabs. Nearly all
+// output is, and all of it passes through here, so it is judged eight bytes at a time.
+func isPlainASCII(s string) bool {
+	const each, top = 0x0101010101010101, 0x8080808080808080
+	for ; len(s) >= 8; s = s[8:] {
+		w := binary.LittleEndian.Uint64([]byte(s[:8]))
+		// A byte's top bit is set in w+each*(128-n) if the byte is at least n.
+		printable, tabOrNewline := (w+each*(128-' '))&^(w+each), (w+each*(128-'\t'))&^(w+each*(127-'\n'))
+		if (printable|tabOrNewline)&^w&top != top {
+			return false
+		}
+	}
+	return !strings.ContainsFunc(s, func(r rune) bool { return r >= utf8.RuneSelf || acts(r) })
 }
 
 func acts(r rune) bool {
