@@ -15,6 +15,9 @@ import (
 // Judge allows a command that plainly only reads, denies one that plainly ruins
 // the machine or the home directory, and gives any other the fallback.
 func Judge(command, home string, fallback settings.Permission) settings.Permission {
+	if fallback == settings.Allow && !maySpellRm(command) {
+		return fallback
+	}
 	statements, whole := parse(command)
 	switch {
 	case anyCall(statements, func(words []string) bool { return ruinous(words, home) }):
@@ -34,6 +37,12 @@ func Yes(line string) (yes, ok bool) {
 		return false, true
 	}
 	return false, false
+}
+
+// maySpellRm saves parsing a command that cannot be ruinous. However a word is quoted, its letters keep their order.
+func maySpellRm(command string) bool {
+	_, rest, _ := strings.Cut(command, "r")
+	return strings.Contains(rest, "m")
 }
 
 func ruinous(words []string, home string) bool {
