@@ -36,20 +36,25 @@ var (
 // runMark is in the environment of the programs that `exec` starts, so that they can be found.
 const runMark = "LOOPSIM_RUN"
 
-// vet finds the first line that cannot run, even behind a condition, before any has.
-func (r *run) vet() error {
+// Vet finds the first line that cannot run, even behind a condition.
+func (s *Scenario) Vet() (Line, error) {
 	known := slices.Concat(text.Names(Verbs(), func(v Verb) string { return v.Name }), builtinChecks, builtinOthers)
-	for _, line := range r.scenario.Lines {
+	for _, line := range s.Lines {
 		err := line.Err
 		if err == nil && !slices.Contains(known, line.Verb) {
 			err = text.Unknown("verb", line.Verb, known)
 		}
 		if err != nil {
-			r.line = line
-			return err
+			return line, err
 		}
 	}
-	return nil
+	return Line{}, nil
+}
+
+// vet fails a run for such a line before any has run.
+func (r *run) vet() (err error) {
+	r.line, err = r.scenario.Vet()
+	return err
 }
 
 func (r *run) instrumented() []byte {
