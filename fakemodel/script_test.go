@@ -1,6 +1,7 @@
 package fakemodel_test
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -84,4 +85,10 @@ func TestSeesAndUnused(t *testing.T) {
 	require.EqualError(t, s.Unused(), `s.txtar:1: this reply was never used: say "good"
 s.txtar:2: this reply for sub-agent "a" was never used: call bash
 s.txtar:3: this reply was never used: fail 500`)
+}
+
+func TestManualListsTheQuirks(t *testing.T) {
+	manual, err := os.ReadFile("../docs/serve.md")
+	require.NoError(t, err)
+	assert.Contains(t, string(manual), fakemodel.QuirkHelp())
 }

@@ -45,6 +45,7 @@ func root() *cobra.Command {
 	cmd.AddCommand(
 		runCommand(),
 		sweepCommand(),
+		serveCommand(),
 	)
 	return cmd
 }
