@@ -26,9 +26,17 @@ func (l *Live) Call(f func()) bool {
 	}
 }
 
-// Run runs the loop until finished reports true. It may be called once.
+// Run runs the loop until finished reports true, and stops it.
 func (l *Live) Run(finished func() bool) {
-	defer close(l.stopped)
+	defer l.Stop()
+	l.RunUntil(finished)
+}
+
+// Stop turns every later call away. It may be called once.
+func (l *Live) Stop() { close(l.stopped) }
+
+// RunUntil runs the loop until finished reports true. Calls wait until it runs again.
+func (l *Live) RunUntil(finished func() bool) {
 	for l.RunDue(); !finished(); l.RunDue() {
 		alarm := l.clock.Timer(l.Next() - l.clock.Since(l.start))
 		select {
