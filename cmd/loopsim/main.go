@@ -44,6 +44,7 @@ func root() *cobra.Command {
 	})
 	cmd.AddCommand(
 		runCommand(),
+		liveCommand(),
 		sweepCommand(),
 		serveCommand(),
 	)

@@ -1,0 +1,100 @@
+// Package live runs a conversation in real time: on a real model, with real processes.
+//
+// It is the agent's edge. Goroutines here do the waiting, and hand what they
+// get to the conversation's loop, which runs in the goroutine that calls [Conversation.RunUntil].
+package live
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/benbjohnson/clock"
+
+	"loopsim/agent"
+	"loopsim/internal/loop"
+	"loopsim/sandbox"
+)
+
+// A Client asks a model and waits for its reply, as *provider.Client does.
+type Client interface {
+	Complete(ctx context.Context, req *agent.Request, onText func(string)) (agent.Reply, error)
+}
+
+// Config is what a conversation is made of. The last three fields may be empty.
+type Config struct {
+	Settings *agent.Settings
+	Tools    *agent.Toolbox
+	Policy   sandbox.Policy
+	Client   Client
+
+	Readers []agent.Reader
+	// OnText is given each piece of the main agent's reply as it arrives, on the loop.
+	OnText func(string)
+	// Tap may put something between the agent and its model, its runner or its files.
+	Tap func(*agent.Config)
+}
+
+// A Conversation is an agent in real time. Only [Conversation.Call] is safe for concurrent use.
+type Conversation struct {
+	*agent.Agent
+	loop    *loop.Live
+	sandbox *sandbox.Sandbox
+	model   *model
+}
+
+// CanRun says why a real model must not be given a shell under these settings, if it must not.
+func CanRun(s *agent.Settings) error {
+	if err := sandbox.CanConfine(); err != nil && s.Sandbox {
+		return fmt.Errorf("a real model's commands need the sandbox, and %w. To run them unconfined, add --set sandbox=off", err)
+	}
+	return nil
+}
+
+// Open returns an idle conversation, which must be closed. Its time starts now.
+func Open(c Config) (*Conversation, error) {
+	if err := CanRun(c.Settings); err != nil {
+		return nil, err
+	}
+	box, err := sandbox.New(c.Policy)
+	if err == nil {
+		_, err = box.Locate(".") // finds a root that does not exist, before the first request is paid for
+	}
+	if err != nil {
+		return nil, err
+	}
+	l := loop.NewLive(loop.New(clock.New()))
+	m := &model{client: c.Client, loop: l, onText: c.OnText}
+	m.ctx, m.stop = context.WithCancel(context.Background())
+	config := agent.Config{
+		Loop: l.Loop, Settings: c.Settings, Tools: c.Tools, Readers: slices.Clip(c.Readers),
+		Model: m, Runner: sandbox.Live{Sandbox: box, Loop: l}, Files: box,
+	}
+	if c.Tap != nil {
+		c.Tap(&config)
+	}
+	return &Conversation{Agent: agent.New(config), loop: l, sandbox: box, model: m}, nil
+}
+
+// RunUntil runs the conversation until done reports true. done is asked whenever
+// all that is due has run, and may act on the agent.
+func (c *Conversation) RunUntil(done func() bool) { c.loop.RunUntil(done) }
+
+// Call runs f on the loop, from another goroutine, and waits for it. It reports false once the conversation is closed.
+func (c *Conversation) Call(f func()) bool { return c.loop.Call(f) }
+
+// Detached lists the detached commands that are still running.
+func (c *Conversation) Detached() []*sandbox.Proc {
+	return slices.DeleteFunc(c.sandbox.Running(), func(p *sandbox.Proc) bool { return p.Detach == "" || p.Over() })
+}
+
+// KillAll ends every process at once, even detached ones.
+func (c *Conversation) KillAll() error { return c.sandbox.KillAll() }
+
+// Close drops the requests that are out, and kills every process that is not detached.
+// For an end that gives jobs their grace, shut the agent down first.
+func (c *Conversation) Close() error {
+	c.loop.Stop()
+	c.model.stop()
+	return c.sandbox.Close()
+}
