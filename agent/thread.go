@@ -43,7 +43,7 @@ type turn struct {
 
 func (t *thread) init(a *Agent, name, system string, tools *toolset) {
 	t.agent, t.tools, t.replied = a, tools, t.onReply
-	t.req = Request{Agent: name, Thread: a.threads, System: system, Tools: tools.specs}
+	t.req = Request{Agent: name, Thread: a.threads, System: system, Tools: tools.specs, History: make([]Message, 0, 32)}
 	t.ids = map[string]struct{}{}
 	a.threads++
 }

@@ -40,17 +40,6 @@ type Action struct {
 
 func (a Action) subject() string { return cmp.Or(a.Command, a.Confirm) }
 
-// Decode makes a [Tool.Plan] from a function that takes its arguments as a struct with json tags.
-func Decode[Args any](plan func(*Call, Args) (Action, error)) func(*Call) (Action, error) {
-	return func(c *Call) (Action, error) {
-		var args Args
-		if err := json.Unmarshal([]byte(c.args), &args); err != nil {
-			return Action{}, fmt.Errorf("the arguments do not fit the schema of %s: %w", c.name, err)
-		}
-		return plan(c, args)
-	}
-}
-
 // A Param is one argument of a tool.
 type Param struct {
 	Name     string    `json:"-"`
