@@ -2,6 +2,7 @@ package standin
 
 import (
 	"slices"
+	"sync"
 	"syscall"
 	"time"
 
@@ -139,14 +140,23 @@ func (c *command) reportOutput() {
 	}
 	for _, f := range c.floods {
 		reportUpTo(f.offset)
-		block := append(append(c.shell.block[:0], f.line...), '\n')
-		for int64(len(block)) < min(f.size, blockSize) {
-			block = append(block, block...)
-		}
-		c.shell.block = block
-		for left := f.size; left > 0; left -= int64(len(block)) {
-			c.watcher.Output(block[:min(left, int64(len(block)))])
-		}
+		f.report(c.watcher)
 	}
 	reportUpTo(len(c.output))
+}
+
+// blocks saves each conversation a buffer as large as its floods.
+var blocks = sync.Pool{New: func() any { return new([]byte) }}
+
+func (f flood) report(w sandbox.Watcher) {
+	kept := blocks.Get().(*[]byte)
+	defer blocks.Put(kept)
+	block := append(append((*kept)[:0], f.line...), '\n')
+	for int64(len(block)) < min(f.size, blockSize) {
+		block = append(block, block...)
+	}
+	*kept = block
+	for left := f.size; left > 0; left -= int64(len(block)) {
+		w.Output(block[:min(left, int64(len(block)))])
+	}
 }

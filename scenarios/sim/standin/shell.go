@@ -41,7 +41,6 @@ type Shell struct {
 	commands []*command    // those with a process or with news, in order of start
 	news     []*command    // kept between looks to save an allocation
 	next     time.Duration // nothing has news, and no sleep ends, before this
-	block    []byte        // the part of a flood that is repeated
 }
 
 // New returns a shell that takes the time from l and posts exits to it.
