@@ -37,7 +37,7 @@ type Job struct {
 
 	waiter   func(*Job) // the call that gets its end, in place of a notice
 	escalate *loop.Timer
-	promoted bool
+	excused  bool // from the too-fast note: the model did not choose the background, or the job never ran
 	killed   bool // someone asked for its end
 	dropped  bool // it ended in the queue
 	reported bool // its end has been told

@@ -43,7 +43,7 @@ func (n Notice) Deliver(via event.Via) string {
 	switch {
 	case n.Kind == event.Exit:
 		verdict, summary = j.Verdict(), j.Outcome()
-		e.Nudge = j.Mode == event.Async && !j.promoted && verdict != Killed && j.Age() < s.NudgeUnder
+		e.Nudge = j.Mode == event.Async && !j.excused && verdict != Killed && j.Age() < s.NudgeUnder
 		if e.Nudge {
 			note = nudge
 		}

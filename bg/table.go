@@ -88,7 +88,7 @@ func (t *Table) Promote(j *Job) error {
 	case t.full():
 		return ErrFull
 	}
-	j.Mode, j.promoted, j.waiter = event.Async, true, nil
+	j.Mode, j.excused, j.waiter = event.Async, true, nil
 	t.name(j)
 	t.admit(j, event.JobPromote)
 	return nil
@@ -158,7 +158,7 @@ func (t *Table) startQueued() {
 		t.admit(j, event.JobStart)
 		if err != nil { // its call is long answered, so it fails as a job
 			j.out.write([]byte(err.Error()))
-			j.Exit = sandbox.Exit{Code: cannotRun}
+			j.Exit, j.excused = sandbox.Exit{Code: cannotRun}, true
 			j.end()
 		}
 	}
