@@ -11,7 +11,6 @@ import (
 
 	"loopsim/agent"
 	"loopsim/agent/provider/api"
-	"loopsim/internal/text"
 )
 
 // chat is the dialect of Chat Completions.
@@ -83,7 +82,7 @@ func (r *chatReply) frame(f gjson.Result) error {
 	case "content_filter":
 		r.stop = stopFilter
 	case "error", "insufficient_system_resource":
-		return passing("the server gave up on the reply: " + cmp.Or(choice.Get("error.message").Str, text.Abridge(reason, 40)))
+		return passing("the server gave up on the reply: " + cmp.Or(choice.Get("error.message").Str, reason))
 	default: // even "stop" beside calls
 		r.stop = stopDone
 	}

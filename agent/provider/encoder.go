@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"sync"
 
@@ -52,7 +51,7 @@ func (t *threads) encode(d dialect, req *agent.Request) (members []byte, end str
 	}
 	if e.err != nil {
 		delete(t.encoders, req.Thread)
-		return nil, "", fmt.Errorf("cannot encode the request: %w", e.err)
+		return nil, "", &agent.ModelError{Text: "cannot encode the request: " + e.err.Error()}
 	}
 	return e.Bytes(), d.end(e), nil
 }

@@ -29,6 +29,7 @@ type exchange struct {
 	idle   *time.Timer
 	cancel context.CancelCauseFunc
 	body   io.Closer
+	stream *eventStream
 }
 
 // watch ends the request once the server has been silent for too long.
@@ -40,9 +41,10 @@ func (x *exchange) watch(ctx context.Context) context.Context {
 	return ctx
 }
 
-func (x *exchange) progress() {
+// wait allows the server this much silence from now on.
+func (x *exchange) wait(limit time.Duration) {
 	if x.idle != nil {
-		x.idle.Reset(x.client.config.Timeout)
+		x.idle.Reset(limit)
 	}
 }
 
@@ -102,5 +104,6 @@ func (x *exchange) post(req *http.Request, before, after string) (*eventStream, 
 		return nil, refusal(resp)
 	}
 	x.body = resp.Body
-	return newEventStream(resp.Body, x.progress), nil
+	x.stream = newEventStream(resp.Body, func() { x.wait(x.client.config.Timeout) })
+	return x.stream, nil
 }

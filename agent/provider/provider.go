@@ -19,7 +19,6 @@ import (
 	"loopsim/agent"
 	"loopsim/agent/provider/api"
 	"loopsim/internal/settings"
-	"loopsim/internal/text"
 )
 
 // Config says which model to ask, and where.
@@ -120,6 +119,9 @@ func (c *Client) Complete(ctx context.Context, req *agent.Request, onText func(s
 	return agent.Reply{}, c.explain(err)
 }
 
+// lastWords is how long a reply that has ended waits for its count of tokens, or for the end of its stream.
+const lastWords = 2 * time.Second
+
 func (c *Client) complete(ctx context.Context, x *exchange, req *agent.Request, onText func(string)) (agent.Reply, error) {
 	var err error
 	if x.history, x.end, err = c.threads.encode(c.dialect, req); err != nil {
@@ -136,15 +138,20 @@ func (c *Client) complete(ctx context.Context, x *exchange, req *agent.Request, 
 		switch {
 		case err != nil && reply.stop != stopNone:
 			return reply.finish() // all that can be missing is the count of tokens
+		case errors.Is(err, io.EOF) && x.stream.whole != nil:
+			return agent.Reply{}, passing("the server's answer holds no reply: " + describe(x.stream.whole))
 		case errors.Is(err, io.EOF):
 			return agent.Reply{}, passing("the stream ended before the reply was complete")
 		case err != nil:
 			return agent.Reply{}, err
 		case !api.Valid(frame):
-			return agent.Reply{}, passing("the stream holds a frame that is not JSON: " + text.Abridge(string(frame), 80))
+			return agent.Reply{}, passing("the stream holds a frame that is not JSON: " + string(frame))
 		}
 		if err := a.frame(gjson.ParseBytes(frame)); err != nil {
 			return agent.Reply{}, err
+		}
+		if reply.stop != stopNone {
+			x.wait(min(c.config.Timeout, lastWords))
 		}
 	}
 }

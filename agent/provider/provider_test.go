@@ -117,6 +117,7 @@ func TestBadStreamsNameTheCause(t *testing.T) {
 	}{
 		{settings.WireOpenAI, "", agent.ModelError{Text: "the stream ended before the reply was complete", Transient: true}},
 		{settings.WireOpenAI, events(delta(`{"content":"a"}`), "[DONE]"), agent.ModelError{Text: "the stream ended before the reply was complete", Transient: true}},
+		{settings.WireOpenAI, `{"choices":[],"error":{}}`, agent.ModelError{Text: `the server's answer holds no reply: {"choices":[],"error":{}}`, Transient: true}},
 		{settings.WireOpenAI, events("oops"), agent.ModelError{Text: "the stream holds a frame that is not JSON: oops", Transient: true}},
 		{settings.WireOpenAI, events(`{"id":"x","error":{"code":402,"message":"no\ncredit\u001b"}}`), agent.ModelError{Text: `no credit\x1b`}},
 		{settings.WireOpenAI, "{\n \"error\": \"out of memory\"\n}", agent.ModelError{Text: "out of memory", Transient: true}},
@@ -359,8 +360,13 @@ func TestWaitingEnds(t *testing.T) {
 		assert.Equal(t, &agent.ModelError{Text: "the model sent nothing for 1m30s", Transient: true}, failure(t, drip(t, word, word, word)))
 		assert.Equal(t, 3*time.Minute+90*time.Second, time.Since(start))
 
+		start = time.Now()
+		_, err := drip(t, events(finish)).Complete(t.Context(), hello(), nil)
+		require.NoError(t, err)
+		assert.Equal(t, time.Minute+2*time.Second, time.Since(start), "a whole reply does not wait for a stream that never closes")
+
 		ctx, cancel := context.WithCancel(t.Context())
-		_, err := drip(t, word).Complete(ctx, hello(), func(string) { cancel() })
+		_, err = drip(t, word).Complete(ctx, hello(), func(string) { cancel() })
 		assert.Equal(t, context.Canceled, err)
 	})
 }

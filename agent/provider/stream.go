@@ -21,6 +21,7 @@ type eventStream struct {
 	progress func()
 	data     []byte
 	other    []byte // lines that are no part of an event
+	whole    []byte // the body, if it was plain JSON
 	started  bool   // there has been a frame
 }
 
@@ -69,6 +70,7 @@ func (s *eventStream) RecvRaw() ([]byte, error) {
 	s.other = nil
 	switch {
 	case api.Valid(other):
+		s.whole = other
 		return s.frame(other)
 	case len(other) > 0 && !s.started && other[0] != '{':
 		return nil, &agent.ModelError{Text: notAnAPI + describe(other)}
@@ -80,7 +82,8 @@ func (s *eventStream) frame(data []byte) ([]byte, error) {
 	s.started = true
 	s.progress()
 	if bytes.Contains(data, []byte(`"error"`)) {
-		if f := gjson.ParseBytes(data); f.Get("error").Type > gjson.False || f.Get("type").Str == "error" || f.Get("object").Str == "error" {
+		f := gjson.ParseBytes(data)
+		if e := f.Get("error"); e.Str != "" || len(e.Map()) > 0 || f.Get("type").Str == "error" || f.Get("object").Str == "error" {
 			return nil, reported(f)
 		}
 	}
