@@ -156,9 +156,7 @@ func (r *reader) read(body []byte, header http.Header) (*asked, *fault) {
 	if e.model == "" {
 		return nil, faultIn("model", "is required")
 	}
-	if len(e.tools) != len(r.head.tools) || e.system != r.head.system {
-		r.prompt = 0 // they come after the history, and so may have changed
-	}
+	r.prompt = 0 // a system prompt or tools that follow the history may have changed
 	label, _ := url.PathUnescape(header.Get(api.AgentHeader))
 	return &asked{envelope: e, Request: agent.Request{
 		Agent: cmp.Or(label, header.Get(api.AgentHeader), mainAgent), Thread: r.thread,

@@ -283,6 +283,15 @@ func TestServerCountsTokensAsALinkDoes(t *testing.T) {
 	assert.Equal(t, once(t, settings.WireDirect, "say", "ok").Reply, reply)
 }
 
+func TestAnAssistantMessageMayGoOnInTheNextRequest(t *testing.T) {
+	start := hi + `,{"role":"assistant","content":"so"}`
+	warm := anything(t)
+	post(warm, responsesPath, start)
+	_, got := post(warm, responsesPath, start+itemCall+itemResult)
+	_, want := post(anything(t), responsesPath, start+itemCall+itemResult)
+	assert.JSONEq(t, want.Get("usage").Raw, got.Get("usage").Raw)
+}
+
 // FuzzServer checks that a request fares the same whether or not the server has seen its beginning.
 func FuzzServer(f *testing.F) {
 	f.Add(chatCall + chatResult + "]}")
@@ -292,7 +301,7 @@ func FuzzServer(f *testing.F) {
 		for path, list := range map[string]string{chatPath: "messages", responsesPath: "input", messagesPath: "messages"} {
 			start := `{"model":"m","max_tokens":1,"store":false,"` + list + `":[` + hi
 			warm, cold := anything(t), anything(t)
-			send(warm, http.MethodPost, path, start+"]}")
+			send(warm, http.MethodPost, path, start+`],"system":"a prompt that the next request may drop"}`)
 			send(cold, http.MethodPost, path, " "+start+"]}")
 			a, _ := send(warm, http.MethodPost, path, start+rest)
 			b, _ := send(cold, http.MethodPost, path, start+rest)

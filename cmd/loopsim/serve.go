@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"log"
 	"math"
@@ -33,7 +34,6 @@ func serveCommand() *cobra.Command {
 			"provider would refuse gets status 400, and so does a request that the script has no reply for.",
 		Example: `  loopsim serve scenarios/experiment-1-async.txtar
   loopsim serve model.txtar --addr 127.0.0.1:8080 --check`,
-		Args: cobra.ExactArgs(1),
 		RunE: f.run,
 	}
 	flags := cmd.Flags()
@@ -44,6 +44,9 @@ func serveCommand() *cobra.Command {
 }
 
 func (f *serveFlags) run(cmd *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return errors.New("serve takes one FILE, a scenario with model lines (see loopsim serve --help)")
+	}
 	maxBody, err := humanize.ParseBytes(f.maxBody)
 	if err != nil || maxBody == 0 || maxBody > math.MaxInt32 {
 		return fmt.Errorf("--max-body: %q is not a size such as 8MiB, below 2GiB", f.maxBody)

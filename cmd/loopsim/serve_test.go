@@ -81,6 +81,7 @@ func TestServeRefusesWhatItCannotServe(t *testing.T) {
 		{"model say 'a\n", "--check", "FILE:1: a quote is not closed"},
 		{"\nmodel fail 7\n", "--check", "FILE:2: model: fail takes one HTTP status"},
 		{"[linux] model say a\n", "--check", "FILE:1: serve cannot take a model line with ! or a condition"},
+		{"model say a\n", "second.txtar", "serve takes one FILE"},
 		{"model say a\n", "--addr=8080", "--addr: address 8080: missing port"},
 		{"model say a\n", "--max-body=lots", `--max-body: "lots" is not a size`},
 	} {
