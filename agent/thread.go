@@ -49,7 +49,7 @@ func (t *thread) init(a *Agent, name, system string, tools *toolset) {
 }
 
 func (t *thread) emit(e *Event) {
-	e.Agent = t.req.Agent
+	e.Agent, e.Thread = t.req.Agent, t.req.Thread
 	t.agent.log.Emit(e)
 }
 

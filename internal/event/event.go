@@ -33,6 +33,7 @@ type Event struct {
 	Via    Via
 	Key    Key
 
+	Thread       int // tells apart sub-agents with one description: 0 is the main agent; not in the JSON log
 	Call         int // numbers the calls of a conversation, from 1
 	Round        int
 	Calls        int
