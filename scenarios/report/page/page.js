@@ -1,0 +1,98 @@
+
+// The page around the chart: the list of scenarios, the selected mark's texts, the transcript and the script.
+// The address holds the selection, as #scenario/mark, so that it can be passed on.
+
+const { sheets, texts } = JSON.parse(byId("data").textContent);
+const view = new ChartView(select);
+let sheet;
+
+function showList() {
+  sheets.sort((a, b) => (b.verdict === "FAIL") - (a.verdict === "FAIL"));
+  const count = (verdict) => sheets.filter((s) => s.verdict === verdict).length;
+  byId("totals").textContent = `${count("PASS")} passed, ${count("FAIL")} failed` + (count("SKIP") ? `, ${count("SKIP")} skipped` : "");
+  byId("nav").hidden = sheets.length < 2;
+  for (const s of sheets) {
+    s.entry = element("button", "entry", element("i", s.verdict), element("span", "", s.name), element("small", "", s.lasted));
+    Object.assign(s.entry, { title: s.name, ariaLabel: `${s.verdict} ${s.name}`, onclick: () => showSheet(s) });
+  }
+  fill(byId("list"), sheets.map((s) => s.entry));
+  byId("filter").oninput = (e) => {
+    for (const s of sheets) s.entry.hidden = !s.name.toLowerCase().includes(e.target.value.toLowerCase());
+  };
+}
+
+function showSheet(s, index) {
+  sheet?.entry.removeAttribute("aria-current");
+  sheet = s;
+  s.entry.ariaCurrent = "true";
+  s.entry.scrollIntoView({ block: "nearest" });
+  document.title = `${s.verdict} ${s.name} · loopsim`;
+  Object.assign(byId("verdict"), { textContent: s.verdict, className: s.verdict });
+  Object.assign(byId("name"), { textContent: s.name, title: s.path });
+  byId("facts").textContent = `${s.lasted} of conversation` + (s.runs > 1 ? ` · run ${s.run} of ${s.runs}, of which ${s.failed} failed` : "");
+  byId("remarks").textContent = s.remarks;
+  byId("transcript").textContent = s.transcript;
+  fill(byId("script"), s.script.split("\n").map((line, i) =>
+    element("div", i + 1 === s.failedLine ? "failed" : line.trimStart().startsWith("#") ? "comment" : "", line)));
+  view.show(s.chart);
+  showTab(s.verdict === "PASS" ? "transcript" : "script");
+
+  const { marks } = view.chart;
+  const opening = s.verdict === "FAIL" ? marks.length - 1 : marks.findIndex((m) => m.kind === "request");
+  select(marks[index] ? index : Math.max(opening, 0));
+}
+
+function showTab(name) {
+  for (const tab of ["transcript", "script"]) {
+    byId(tab).hidden = tab !== name;
+    byId(`show-${tab}`).ariaPressed = tab === name;
+  }
+  const failed = byId(name).querySelector(".failed");
+  byId(name).scrollTop = failed ? failed.offsetTop - byId(name).clientHeight / 2 : 0;
+}
+
+function select(index) {
+  view.select(index);
+  const mark = view.chart.marks[index];
+  fill(byId("detail"), mark ? detail(mark, index) : [element("p", "empty", "Nothing happened in this conversation.")]);
+  byId("detail").className = mark?.kind ?? "";
+  byId("detail").scrollTop = 0;
+  // Safari throws if the address changes as fast as a held key repeats.
+  clearTimeout(select.timer);
+  select.timer = setTimeout(() => history.replaceState(null, "", `#${encodeURIComponent(sheet.name)}/${index}`), 100);
+}
+
+function detail(mark, index) {
+  const { marks, arrows } = view.chart;
+  const link = (word, i) => Object.assign(element("button", "link", `${word} ${marks[i].title}`), { onclick: () => select(i) });
+  const links = [
+    ...arrows.filter((a) => a.to === index).map((a) => link("←", a.from)),
+    ...arrows.filter((a) => a.from === index).map((a) => link("→", a.to)),
+  ];
+  const requests = [mark];
+  while (requests.at(-1).repeats) requests.push(marks[requests.at(-1).repeats]);
+  const sent = requests.reverse().flatMap((m) => m.sent ?? []);
+  return [
+    element("h2", "", mark.title, element("small", "", mark.when)),
+    ...links,
+    ...sent.map((p) => part(p, "sent", `sent: ${p.name}`)),
+    ...(mark.parts ?? []).map((p) => part(p, "", p.name)),
+  ];
+}
+
+function part({ text, shut }, className, name) {
+  return Object.assign(element("details", className, element("summary", "", name), element("pre", "", texts[text])), { open: !shut });
+}
+
+function followAddress() {
+  const [name, index] = location.hash.slice(1).split("/");
+  const named = sheets.find((s) => encodeURIComponent(s.name) === name);
+  showSheet(named ?? sheets[0], named && parseInt(index, 10));
+}
+
+if (sheets.length > 0) {
+  for (const tab of ["transcript", "script"]) byId(`show-${tab}`).onclick = () => showTab(tab);
+  window.addEventListener("hashchange", followAddress);
+  showList();
+  followAddress();
+}
