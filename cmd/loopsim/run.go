@@ -23,6 +23,8 @@ type runFlags struct {
 	count   int
 	only    string
 	events  string
+	junit   string
+	html    string
 }
 
 func runCommand() *cobra.Command {
@@ -33,6 +35,7 @@ func runCommand() *cobra.Command {
 		Long: "Run scenarios side by side, on virtual time. With no argument, run the five built-in experiments.\n" +
 			"See loopsim help scenarios for the language.",
 		Example: `  loopsim run -v                       the experiments, with their transcripts
+  loopsim run --html timeline.html     and as a page to click through
   loopsim run tests --run 'kill|stall'
   loopsim run tests --set wire=anthropic --count 100
   loopsim run new.txtar --update       write its golden files`,
@@ -44,6 +47,8 @@ func runCommand() *cobra.Command {
 	flags.StringVar(&f.only, "run", "", "run only the scenarios whose name matches `REGEXP`")
 	flags.BoolVar(&f.options.Update, "update", false, "rewrite the files that cmp compares with")
 	flags.StringVar(&f.events, "events", "", "write the event log to `FILE`, as JSON Lines")
+	flags.StringVar(&f.junit, "junit", "", "write the results to `FILE`, as JUnit XML")
+	flags.StringVar(&f.html, "html", "", "write the timelines to `FILE`, as one self-contained page")
 	setFlag(cmd, &f.options.Set)
 	return cmd
 }
@@ -109,6 +114,8 @@ func (f *runFlags) reports(out *outputs) (report.All, error) {
 		open       func(io.Writer) report.Report
 	}{
 		{"events", f.events, report.Events},
+		{"junit", f.junit, report.JUnit},
+		{"html", f.html, report.HTML},
 	} {
 		w, err := out.open(file.flag, file.path)
 		if err != nil {
