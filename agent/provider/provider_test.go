@@ -270,6 +270,7 @@ func TestHTTPErrorsNameTheCause(t *testing.T) {
 		{404, "", `{"error":{"message":"The model nova does not exist"}}`, `\(check MODEL, which is "nova"\)$`, false, 0},
 		{400, "", `{"error":{"message":"Model Not Exist"}}`, `check MODEL`, false, 0},
 		{404, "", "404 page not found\n", `^HTTP 404: 404 page not found \(check \w+_BASE_URL: the request went to http://127.0.0.1:\d+/v1\)$`, false, 0},
+		{404, "", "no such path; try /v1/responses", `check \w+_BASE_URL`, false, 0},
 		{308, "Location: /elsewhere", "", `^HTTP 308: redirected to /elsewhere \(check \w+_BASE_URL`, false, 0},
 		{429, "Retry-After: 7", `[{"error":{"message":"slow down"}}]`, `^HTTP 429: slow down$`, true, 7 * time.Second},
 		{429, "", `{"error":{"message":"pay","code":"insufficient_quota"}}`, `^HTTP 429: pay$`, false, 0},
@@ -293,6 +294,13 @@ func TestHTTPErrorsNameTheCause(t *testing.T) {
 			assert.Equal(t, agent.ModelError{Status: c.status, Text: e.Text, Transient: c.transient, RetryAfter: c.after}, *e)
 		}
 	}
+}
+
+func TestModelThatNeedsResponsesGetsTheSetting(t *testing.T) {
+	client, _ := against(t, settings.WireOpenAI, func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, `{"error":{"message":"This model is only supported in v1/responses."}}`, http.StatusNotFound)
+	})
+	assert.Contains(t, failure(t, client).Text, "(try --set wire=responses)")
 }
 
 func TestOnlyAServerThatHasAnsweredIsWorthWaitingFor(t *testing.T) {
