@@ -72,12 +72,12 @@ func (f *folders) unpack(files []txtar.File) error {
 	for _, file := range files {
 		path := f.path(file.Name)
 		err := os.MkdirAll(filepath.Dir(path), 0o777)
-		switch {
-		case err != nil:
-		case strings.HasPrefix(path, f.work+"/bin/"):
-			err = sandbox.WithoutForks(func() error { return os.WriteFile(path, file.Data, 0o777) })
-		default:
-			err = os.WriteFile(path, file.Data, 0o666)
+		mode := os.FileMode(0o666)
+		if strings.HasPrefix(path, f.work+"/bin/") {
+			mode = 0o777
+		}
+		if err == nil { // chmod can make a program of any file
+			err = sandbox.WithoutForks(func() error { return os.WriteFile(path, file.Data, mode) })
 		}
 		if err != nil {
 			return fmt.Errorf("unpack %s: %w", file.Name, err)

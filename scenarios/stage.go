@@ -21,6 +21,10 @@ type Stage interface {
 	// Input types a line, and Press a key. Both finish the present instant.
 	Input(line string) error
 	Press(event.Key) error
+	// CloseInput says that no more lines will come, and finishes the present instant.
+	CloseInput() error
+	// Takes makes the next command last at least this long, where time is virtual.
+	Takes(time.Duration)
 	// Now is the time since the start.
 	Now() time.Duration
 	// Step moves to the next thing that happens, but not past limit.
@@ -101,6 +105,11 @@ func (s *simulator) Press(key event.Key) error {
 	default:
 		s.Agent.Promote()
 	}
+	return s.Settle()
+}
+
+func (s *simulator) CloseInput() error {
+	s.Agent.CloseInput()
 	return s.Settle()
 }
 

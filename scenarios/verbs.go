@@ -25,13 +25,16 @@ func Verbs() []Verb {
 	const many = math.MaxInt
 	return []Verb{
 		{"set", "set KEY=VALUE…", "Change settings, before the first input.", 1, many, (*run).set},
-		{"user", "user TEXT", "Type a line: a prompt, an interjection, `y` or `n`, or a slash command such as `/q TEXT` or `/exit`.", 1, many, (*run).user},
+		{"user", "user [-escapes] TEXT", "Type a line: a prompt, an interjection, `y` or `n`, or a slash command such as `/q TEXT` or `/exit`. With `-escapes`, `\\n` and the like are read as in a Go string.", 1, many, (*run).user},
 		{"interrupt", "interrupt", "Press Ctrl+C.", 0, 0, press(event.Interrupt)},
 		{"promote", "promote", "Press Ctrl+B.", 0, 0, press(event.Promote)},
+		{"eof", "eof", "End the input, as `live -p` does. From then on every question is a no.", 0, 0, (*run).eof},
 		{"model", "model [FLAGS] say|call|fail …", "Queue a reply of the model.", 1, many, (*run).model},
 		{"await", "await EVENT [MATCH]…", "Find the first such event after the one that the last `await` found, moving time as far as needed and no further.", 1, many, (*run).await},
 		{"count", "count N EVENT [MATCH]…", "Check that exactly N such events have happened so far.", 2, many, (*run).count},
 		{"advance", "advance DURATION", "Move time.", 1, 1, (*run).advance},
+		{"takes", "takes DURATION", "Make the next command last at least this long, as if its work took time. Further lines are for the commands after it.", 1, 1, (*run).takes},
+		{"unescape", "unescape FILE…", "Read the escapes of a Go string in a file, for bytes that an archive cannot hold. A backslash at the end of a line drops the line break, and `\\$WORK`, `\\$HOME` and `\\$TMPDIR` are those folders.", 1, many, (*run).unescape},
 		{"transcript", "transcript", "Write the transcript so far to stdout, for `stdout` and `cmp`.", 0, 0, (*run).transcript},
 	}
 }
@@ -48,7 +51,33 @@ func (r *run) user(args []string) error {
 	if err != nil {
 		return err
 	}
-	return stage.Input(strings.Join(args, " "))
+	line := strings.Join(args, " ")
+	if len(args) > 1 && args[0] == "-escapes" {
+		if line, err = r.folders.unescape(strings.Join(args[1:], " ")); err != nil {
+			return err
+		}
+	}
+	return stage.Input(line)
+}
+
+func (r *run) eof([]string) error {
+	stage, err := r.begin()
+	if err != nil {
+		return err
+	}
+	return stage.CloseInput()
+}
+
+func (r *run) takes(args []string) error {
+	d, err := time.ParseDuration(args[0])
+	if err != nil || d < 0 {
+		return fmt.Errorf("%q is not a duration, such as 30s or 1h", args[0])
+	}
+	stage, err := r.begin()
+	if err == nil {
+		stage.Takes(d)
+	}
+	return err
 }
 
 func press(key event.Key) func(*run, []string) error {

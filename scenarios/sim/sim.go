@@ -38,6 +38,7 @@ type Sim struct {
 	clock   loop.Virtual
 	loop    *loop.Loop
 	shell   Shell
+	slow    slowRunner
 	model   model
 	checker *invariant.Checker
 }
@@ -47,10 +48,11 @@ func New(c Config) *Sim {
 	s := &Sim{checker: invariant.New(c.Settings, c.Files.Home())}
 	s.loop = loop.New(&s.clock)
 	s.shell = c.Shell(s.loop)
+	s.slow = slowRunner{Runner: s.shell, loop: s.loop}
 	s.model = model{loop: s.loop, link: fakemodel.Connect(c.Settings.Wire, c.Model), latency: c.Settings.ModelLatency}
 	s.Agent = agent.New(agent.Config{
 		Loop: s.loop, Settings: c.Settings, Model: &s.model, Tools: c.Tools,
-		Runner: s.checker.Guard(s.shell), Files: c.Files,
+		Runner: s.checker.Guard(&s.slow), Files: c.Files,
 		Readers: append(slices.Clip(c.Readers), s.checker.Read),
 	})
 	return s
