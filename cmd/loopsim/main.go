@@ -36,6 +36,7 @@ func root() *cobra.Command {
 		Short: "Test and simulate a coding agent with background shell jobs",
 		Long: "Test and simulate a coding agent with background shell jobs.\n\n" +
 			"Exit status: 0 if all held, 1 if something did not, 2 if the call or an input file is unusable.",
+		Version:       release,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -47,7 +48,10 @@ func root() *cobra.Command {
 		liveCommand(),
 		sweepCommand(),
 		serveCommand(),
+		initCommand(),
+		versionCommand(),
 	)
+	cmd.AddCommand(topicCommands()...)
 	return cmd
 }
 

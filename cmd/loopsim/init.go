@@ -1,0 +1,44 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+	"github.com/spf13/cobra"
+
+	"loopsim/scenarios"
+)
+
+func initCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "init [DIR]",
+		Short:   "Write the built-in experiments out for editing",
+		Long:    "Write the five built-in experiments to DIR, by default ./scenarios. No file is overwritten.",
+		Example: "  loopsim init && loopsim run scenarios",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			dir := append(args, "scenarios")[0]
+			if err := os.MkdirAll(dir, 0o777); err != nil {
+				return err
+			}
+			for _, s := range scenarios.Experiments() {
+				path, did := filepath.Join(dir, s.Path), "kept "
+				_, err := os.Lstat(path)
+				if errors.Is(err, fs.ErrNotExist) {
+					did, err = "wrote", renameio.WriteFile(path, []byte(s.Source()), 0o666, renameio.WithTempDir(dir))
+				}
+				if err == nil {
+					_, err = fmt.Fprintln(cmd.OutOrStdout(), did, path)
+				}
+				if err != nil {
+					return err
+				}
+			}
+			return nil
+		},
+	}
+}
