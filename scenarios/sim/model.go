@@ -15,38 +15,54 @@ type model struct {
 	link    *fakemodel.Link
 	latency time.Duration
 	open    []*request
+	spare   *request // an answered one, to use again
 }
 
 type request struct {
 	*agent.Request
 	done      func(agent.Reply, error)
+	outcome   fakemodel.Outcome
 	reply     *loop.Timer
+	cancel    func()
 	cancelled bool
 }
 
 func (m *model) Ask(req *agent.Request, done func(agent.Reply, error)) func() {
-	r := &request{Request: req, done: done}
-	m.open = append(m.open, r)
-	return func() {
+	r := m.spare
+	if r == nil {
+		r = m.newRequest()
+	}
+	r.Request, r.done, r.cancelled = req, done, false
+	m.open, m.spare = append(m.open, r), nil
+	return r.cancel
+}
+
+func (m *model) newRequest() *request {
+	r := &request{}
+	r.reply = m.loop.NewTimer(func() {
+		m.spare = r
+		r.done(r.outcome.Reply, r.outcome.Err)
+	})
+	r.cancel = func() {
 		r.cancelled = true
 		r.reply.Stop()
 	}
+	return r
 }
 
-func (m *model) answer() error {
+func (m *model) answer() (err error) {
 	for _, r := range m.open {
 		if r.cancelled {
 			continue
 		}
-		outcome, err := m.link.Exchange(r.Request)
-		if err != nil {
+		if r.outcome, err = m.link.Exchange(r.Request); err != nil {
 			return err
 		}
 		latency := m.latency
-		if outcome.Timed {
-			latency = outcome.Latency
+		if r.outcome.Timed {
+			latency = r.outcome.Latency
 		}
-		r.reply = m.loop.After(latency, func() { r.done(outcome.Reply, outcome.Err) })
+		r.reply.Reset(latency)
 	}
 	m.open = m.open[:0]
 	return nil
