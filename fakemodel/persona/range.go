@@ -57,7 +57,7 @@ func (d Range) draw(r *rand.Rand, most int64) int64 {
 	case d.Lognormal:
 		const z95 = 1.6448536269514722 // 95% of a standard normal distribution is below this
 		place := 0.5 + r.NormFloat64()/(2*z95)
-		return int64(min(math.Round(float64(d.Low)*math.Pow(float64(d.High)/float64(d.Low), place)), float64(most)))
+		return int64(min(math.Round(float64(d.Low)*math.Exp(place*math.Log(float64(d.High)/float64(d.Low)))), float64(most)))
 	default:
 		return d.Low + r.Int64N(d.High-d.Low+1)
 	}

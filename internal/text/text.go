@@ -20,6 +20,9 @@ var escapes = sync.OnceValue(func() *regexp.Regexp {
 // Plain is a program's output as a reader would want it: colours and cursor
 // movements are dropped, carriage returns end lines, and the rest is [Visible].
 func Plain(s string) string {
+	if isPlainASCII(s) {
+		return s
+	}
 	if strings.Contains(s, "\x1b") {
 		s = escapes().ReplaceAllString(s, "")
 	}
