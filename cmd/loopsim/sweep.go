@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime/debug"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -160,8 +160,9 @@ func (f *sweepFlags) plan(cmd *cobra.Command, args []string) (*sweep.Sweep, erro
 }
 
 func runSweep(cmd *cobra.Command, plan *sweep.Sweep) (*sweep.Result, error) {
-	// Runs leave only garbage, and the heap is so small that it would be collected hundreds of times a second.
-	defer debug.SetGCPercent(debug.SetGCPercent(800))
+	// Runs leave only garbage, in a heap so small that it would be collected hundreds of times a second.
+	// Ballast that is never touched spaces that out and, unlike a high GOGC, keeps the peak steady.
+	defer runtime.KeepAlive(make([]byte, 32<<20))
 	ctx, stop := interruptible(cmd.Context())
 	defer stop()
 	if stderr := cmd.ErrOrStderr(); isTerminal(stderr) {

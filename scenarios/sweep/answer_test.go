@@ -50,7 +50,7 @@ func made(t *testing.T, limit string, rows ...[3]int64) *Answer {
 	for i, row := range rows {
 		sums := Sums{Combination: i}
 		for batch := range int64(maxBatches) {
-			cost := row[0] + batch*1000 + row[2]*(batch%2*2-1)
+			cost := 1000*row[0] + batch*100_000 + 1000*row[2]*(batch%2*2-1)
 			sums.Batches = append(sums.Batches, tally{runs: 1, microdollars: cost, honestChecks: 1000, honestBlocked: row[1]})
 		}
 		r.Sums, r.Grid.Axes[0].Values = append(r.Sums, sums), append(r.Grid.Axes[0].Values, string(rune('a'+i)))
@@ -61,7 +61,7 @@ func made(t *testing.T, limit string, rows ...[3]int64) *Answer {
 }
 
 func TestRecommendation(t *testing.T) {
-	a := made(t, "honest_blocked_share<1%", [3]int64{300, 0}, [3]int64{100, 500}, [3]int64{200, 5}, [3]int64{250, 5}, [3]int64{201, 5, 50}, [3]int64{150, 10})
+	a := made(t, "honest_blocked_share<1%", [3]int64{300, 0}, [3]int64{100, 500}, [3]int64{200, 5}, [3]int64{250, 5}, [3]int64{210, 5, 50}, [3]int64{150, 10})
 	var remarks []string
 	for _, row := range a.Rows {
 		remarks = append(remarks, a.remarks(row))
@@ -74,7 +74,7 @@ func TestRecommendation(t *testing.T) {
 }
 
 func TestDefaultsAreKeptUnlessSomethingIsSurelyBetter(t *testing.T) {
-	a := made(t, "cost<$1", [3]int64{200, 0}, [3]int64{199, 0, 50})
+	a := made(t, "cost<$9", [3]int64{200, 0}, [3]int64{190, 0, 50}, [3]int64{199, 0})
 	assert.Same(t, a.Defaults, a.Best)
 }
 

@@ -57,11 +57,15 @@ func (e Estimate) minus(other Estimate) Estimate {
 func (e Estimate) compare(other Estimate) int {
 	gap := math.Abs(e.Mean - other.Mean)
 	// A difference's margin is at most the sum of the two, which settles most pairs at no cost.
-	if gap == 0 || gap <= e.Margin+other.Margin && gap <= e.minus(other).Margin {
+	if negligible(e.Mean, other.Mean) || gap <= e.Margin+other.Margin && gap <= e.minus(other).Margin {
 		return 0
 	}
 	return int(math.Copysign(1, e.Mean-other.Mean))
 }
+
+// negligible is true of a difference of up to 0.1%. The same seeds would make even the
+// length of a setting's value in a message a sure difference, and that should decide nothing.
+func negligible(a, b float64) bool { return math.Abs(a-b) <= min(a, b)/1000 }
 
 func margin(squares float64, batches int) float64 {
 	if batches < 2 {

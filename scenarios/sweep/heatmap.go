@@ -150,7 +150,7 @@ func (p *plane) mark(r *Row) string {
 	case r == p.Best && !p.Partial():
 		return "★"
 	case r == p.Defaults:
-		return "○"
+		return "◆"
 	}
 	return ""
 }

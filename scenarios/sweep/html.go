@@ -4,6 +4,7 @@ import (
 	_ "embed"
 	"html/template"
 	"io"
+	"slices"
 )
 
 //go:embed page.html
@@ -25,8 +26,8 @@ func (a *Answer) WriteHTML(w io.Writer) error {
 	var err error
 	if len(a.Rows) > 0 {
 		against, _ := findMetric("time_to_finish")
-		if len(metrics) > 1 {
-			against = metrics[1]
+		if i := slices.IndexFunc(metrics[1:], a.varies); i >= 0 {
+			against = metrics[1+i]
 		}
 		if data.TradeOff, err = a.tradeOff(against, a.objective); err != nil {
 			return err

@@ -98,7 +98,15 @@ func (u unit) decimals(value float64) int {
 	if value == 0 {
 		return 0
 	}
-	return min(max(2-int(math.Floor(math.Log10(math.Abs(value)*u.shown))), 0), 4)
+	return min(max(2-int(math.Floor(math.Log10(math.Abs(value)*u.shown))), 0), 5)
+}
+
+// brief writes an estimate that stands alone, to two digits of its margin.
+func (u unit) brief(e Estimate) string {
+	if e.Margin == 0 || math.IsInf(e.Margin, 0) {
+		return u.format(e, u.decimals(e.Mean))
+	}
+	return u.format(e, u.decimals(e.Margin*10))
 }
 
 // format writes an estimate as "12.3 ±0.4".

@@ -86,7 +86,7 @@ func axisLabel(metric int) string {
 // tradeOff plots every combination by two metrics.
 func (a *Answer) tradeOff(x, y int) (template.HTML, error) {
 	p := newPlot("", axisLabel(x), axisLabel(y))
-	p.Legend.Top = true
+	p.Legend.Top, p.Legend.Padding = true, 4
 	var named []*Row // the most important last
 	for _, group := range []struct {
 		name   string
@@ -128,7 +128,7 @@ func (a *Answer) tradeOff(x, y int) (template.HTML, error) {
 			})
 		}
 	}
-	return svg(p, 460, 330)
+	return svg(p, 420, 350)
 }
 
 // captions names points by their values, in order, and skips a name that would cover an earlier one.

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -15,7 +16,7 @@ import (
 )
 
 const (
-	terminalMetrics = 5 // columns of figures that fit a terminal
+	terminalMetrics = 4 // columns of figures that fit a terminal
 	namedTies       = 4
 
 	legend = "± is a 95% interval. unbeaten: no other is surely better on one metric and no worse on the rest."
@@ -60,18 +61,26 @@ func (a *Answer) heading() string {
 // Partial reports whether the data are one shard's, and so hold no answer yet.
 func (a *Answer) Partial() bool { return len(a.Rows) < a.Result.Grid.total() }
 
-// span is the lowest and the highest mean of a metric.
-func (a *Answer) span(metric int) (low, high float64) {
+// span is the lowest and the highest figure of a metric.
+func (a *Answer) span(metric int) (low, high Estimate) {
 	for i, row := range a.Rows {
-		mean := row.Figures[metric].Mean
-		if high = max(high, mean); i == 0 || mean < low {
-			low = mean
+		e := row.Figures[metric]
+		if i == 0 || e.Mean < low.Mean {
+			low = e
+		}
+		if i == 0 || e.Mean > high.Mean {
+			high = e
 		}
 	}
 	return low, high
 }
 
-// telling lists the metrics that the question names, then those that surely vary, the most varied first.
+func (a *Answer) varies(metric int) bool {
+	low, high := a.span(metric)
+	return !negligible(low.Mean, high.Mean)
+}
+
+// telling lists the metrics that the question names, then those that vary, the most varied first.
 func (a *Answer) telling() []int {
 	named := []int{a.objective}
 	for _, l := range a.limits {
@@ -80,15 +89,12 @@ func (a *Answer) telling() []int {
 		}
 	}
 	var rest []int
-	spread := make([]float64, len(Metrics)) // in margins
-	for metric := range Metrics {
+	spread := make([]float64, len(Metrics))
+	for metric, m := range Metrics {
 		low, high := a.span(metric)
-		var widest float64
-		for _, row := range a.Rows {
-			widest = max(widest, row.Figures[metric].Margin)
-		}
-		if !slices.Contains(named, metric) && high > low {
-			rest, spread[metric] = append(rest, metric), (high-low)/widest
+		// A count says nothing more than its share does.
+		if a.varies(metric) && !slices.ContainsFunc(named, func(n int) bool { return Metrics[n].count == m.count }) {
+			rest, spread[metric] = append(rest, metric), 1-low.Mean/high.Mean
 		}
 	}
 	slices.SortStableFunc(rest, func(x, y int) int { return cmp.Compare(spread[y], spread[x]) })
@@ -100,7 +106,7 @@ func (a *Answer) table(metrics []int) [][]string {
 	header, decimals := a.Result.Grid.keys(), map[int]int{}
 	for _, metric := range metrics {
 		_, high := a.span(metric)
-		header, decimals[metric] = append(header, Metrics[metric].Name), Metrics[metric].unit.decimals(high)
+		header, decimals[metric] = append(header, Metrics[metric].Name), Metrics[metric].unit.decimals(high.Mean)
 	}
 	table := [][]string{append(header, "")}
 	for _, row := range a.Rows {
@@ -190,19 +196,16 @@ func (a *Answer) comparison() [][]string {
 	for i, m := range Metrics {
 		before := a.Defaults.Figures[i]
 		if !changed {
-			table = append(table, []string{m.Name, m.unit.format(before, m.unit.decimals(before.Mean)), ""})
+			table = append(table, []string{m.Name, m.unit.brief(before), ""})
 			continue
 		}
 		after := a.Best.Figures[i]
-		change, decimals := after.minus(before), m.unit.decimals(max(before.Mean, after.Mean))
-		sign, remark := "+", []string{"better", "cannot tell", "worse"}[after.compare(before)+1]
-		switch {
-		case change.Mean < 0:
-			sign, change.Mean = "-", -change.Mean
-		case change.Mean == 0 && change.Margin == 0:
-			sign, remark = "", "same"
+		change, remark := after.minus(before), []string{"better", "cannot tell", "worse"}[after.compare(before)+1]
+		sign := []string{"-", "", "+"}[cmp.Compare(change.Mean, 0)+1]
+		if change.Mean = math.Abs(change.Mean); negligible(before.Mean, before.Mean+change.High()) {
+			remark = "same"
 		}
-		table = append(table, []string{m.Name, m.unit.format(before, decimals), m.unit.format(after, decimals), sign + m.unit.format(change, decimals), remark})
+		table = append(table, []string{m.Name, m.unit.brief(before), m.unit.brief(after), sign + m.unit.brief(change), remark})
 	}
 	return table
 }

@@ -107,8 +107,9 @@ func (ts tasks) script(line string) string {
 	b := make([]byte, 0, 200)
 	number := func(before string, n int64) { b = strconv.AppendInt(append(b, before...), n, 10) }
 	sleep := func(d time.Duration) {
-		number("sleep ", d.Milliseconds())
-		b = append(b, "e-3;"...)
+		ms := d.Milliseconds()
+		number("sleep ", ms/1000)
+		b = append(b, '.', '0'+byte(ms/100%10), '0'+byte(ms/10%10), '0'+byte(ms%10), ';')
 	}
 
 	left := min(t.duration, t.stuckAt())
@@ -122,9 +123,9 @@ func (ts tasks) script(line string) string {
 	sleep(left)
 	switch t.fate {
 	case hangs:
-		b = append(b, "sleep 1e9"...)
+		b = append(b, "sleep 999999999"...)
 	case asks:
-		b = append(b, "printf 'Overwrite the lock file? (y/n) ';sleep 1e9"...)
+		b = append(b, "printf 'Overwrite the lock file? (y/n) ';sleep 999999999"...)
 	default:
 		number("yes 'src/module/file.ts: processed, with nothing of note to report'|head -c ", int64(t.output))
 		if t.fate == fails {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -13,8 +14,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"loopsim/internal/loop"
+	"loopsim/internal/settings"
 	"loopsim/sandbox"
 	"loopsim/scenarios/sim"
+	"loopsim/scenarios/sim/realshell"
 	"loopsim/scenarios/sim/standin"
 )
 
@@ -25,10 +28,11 @@ var (
 
 // A rig drives a shell, and notes what its watchers hear.
 type rig struct {
-	clock loop.Virtual
-	loop  *loop.Loop
-	shell sim.Shell
-	heard []string
+	clock   loop.Virtual
+	loop    *loop.Loop
+	shell   sim.Shell
+	heard   []string
+	writing string // identifies the last entry of heard, if that is output
 }
 
 func newRig() *rig {
@@ -57,10 +61,19 @@ type watcher struct {
 }
 
 func (w watcher) note(what string)      { w.heard = append(w.heard, fmt.Sprint(w.loop.Now(), " ", what)) }
-func (w watcher) Output(p []byte)       { w.note(string(p)) }
 func (w watcher) Exited(e sandbox.Exit) { w.note(fmt.Sprint("exit ", e.Code, e.SignalName())) }
 func (w watcher) Gone()                 { w.note("gone") }
 func (w watcher) Rank() int             { return w.rank }
+
+// Output joins what comes together, since a pipe may split it anywhere.
+func (w watcher) Output(p []byte) {
+	if now := fmt.Sprint(w.rank, w.loop.Now(), len(w.heard)); now == w.writing {
+		w.heard[len(w.heard)-1] += string(p)
+		return
+	}
+	w.note(string(p))
+	w.writing = fmt.Sprint(w.rank, w.loop.Now(), len(w.heard))
+}
 
 func send(sig syscall.Signal) func(sandbox.Process) {
 	return func(p sandbox.Process) { p.Signal(sig) }
@@ -93,7 +106,7 @@ func behaviours() []behaviour {
 		{"trap 'echo bye; sleep 2; exit 7' TERM; sleep 9", acts(term), "1s Terminated\nbye\n|3s exit 7|3s gone"},
 		{"trap 'echo bye; sleep 2; exit 7' INT; sleep 9", acts(interrupt, interrupt), "1s bye\n|2s bye\n|4s exit 7|4s gone"},
 		{"trap 'echo no' TERM; sleep 9; sleep 3", acts(term, term), "1s Terminated\nno\n|2s Terminated\nno\n|2s exit 143|2s gone"},
-		{"trap 'echo no' TERM; sleep 9 & wait", acts(term), "1s no\n|1s exit 143|1s gone"},
+		{"trap 'echo no' TERM; (trap '' TERM; sleep 3) & wait", acts(term), "1s no\n|1s exit 143|3s gone"},
 		{"trap 'echo no' TERM; read x", acts(term), "1s no\n|1s exit 1|1s gone"},
 		{"sleep 5 & echo ok", acts(interrupt), "0s ok\n|0s exit 0|5s gone"},
 		{"(sleep 2; echo late) & sleep 2; echo own; wait", nil, "2s late\nown\n|2s exit 0|2s gone"},
@@ -119,6 +132,25 @@ func (b behaviour) play(t *testing.T, r *rig) string {
 func TestBehaviours(t *testing.T) {
 	for _, b := range behaviours() {
 		assert.Equal(t, b.want, b.play(t, newRig()), b.line)
+	}
+}
+
+func TestBehavioursAreThoseOfTheRealShell(t *testing.T) {
+	if target, _ := filepath.EvalSymlinks("/bin/sh"); filepath.Base(target) != "dash" {
+		t.Skip("other shells word and time some of these differently")
+	}
+	defaults := settings.Default()
+	for _, b := range behaviours() {
+		shell, err := realshell.New(t.Context(), realshell.Config{
+			Settings: &defaults, Dir: filepath.Join(t.TempDir(), "shell"), Remark: func(s string) { t.Error(s) },
+			Policy: sandbox.Policy{Dir: t.TempDir(), Temp: t.TempDir(), Home: t.TempDir(), Unconfined: true},
+		})
+		require.NoError(t, err)
+		t.Cleanup(func() { assert.NoError(t, shell.Close()) })
+		r := newRig()
+		r.shell = shell
+		shell.Attach(r.loop)
+		assert.Equal(t, b.want, b.play(t, r), b.line)
 	}
 }
 
@@ -176,7 +208,7 @@ func TestNewsComesByRankWithOutputFirst(t *testing.T) {
 		require.NoError(t, err)
 	}
 	r.runUntil(time.Second)
-	assert.Equal(t, "1s 1|1s 0|1s 2|1s exit 1|1s gone|1s exit 0|1s gone|1s exit 2|1s gone", strings.Join(r.heard, "|"))
+	assert.Equal(t, "1s 1|1s 02|1s exit 1|1s gone|1s exit 0|1s gone|1s exit 2|1s gone", strings.Join(r.heard, "|"))
 }
 
 func TestDetachedCommandIsSilentAndNoSurvivor(t *testing.T) {
