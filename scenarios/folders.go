@@ -45,6 +45,11 @@ func newFolders() (*folders, error) {
 	return f, errors.Join(os.Mkdir(f.home, 0o755), os.Mkdir(f.temp, 0o700))
 }
 
+// variables are those that a run starts with.
+func (f *folders) variables() map[string]string {
+	return map[string]string{"WORK": f.work, "HOME": f.home, "TMPDIR": f.temp, "PATH": f.work + "/bin:" + os.Getenv("PATH"), "TZ": "UTC"}
+}
+
 // scrub shows the folders by their names, so that a run's text is the same each time.
 func (f *folders) scrub(s string) string {
 	if !strings.Contains(s, f.root) {

@@ -102,10 +102,9 @@ func (r *run) interpret() error {
 
 func (r *run) setup(env *testscript.Env) error {
 	f := r.folders
-	env.Setenv("HOME", f.home)
-	env.Setenv("TMPDIR", f.temp)
-	env.Setenv("PATH", f.work+"/bin:"+os.Getenv("PATH"))
-	env.Setenv("TZ", "UTC")
+	for name, value := range f.variables() {
+		env.Setenv(name, value)
+	}
 	env.Setenv(runMark, f.root)
 	env.Defer(func() {
 		if len(r.ts.BackgroundCmds()) > 0 { // testscript would wait for ever for one that ignores INT

@@ -37,8 +37,9 @@ type run struct {
 	folders  *folders
 	settings agent.Settings
 	script   fakemodel.Script
-	stage    Stage // nil until a verb needs it
-	ts       *testscript.TestScript
+	stage    Stage                  // nil until a verb needs it
+	ts       *testscript.TestScript // nil in a Session
+	ready    func(agent string) bool
 
 	line     Line // that is running
 	outside  bool // the last line was one of testscript's own
@@ -124,7 +125,7 @@ func (r *run) begin() (Stage, error) {
 	stage, err := open(Setup{
 		Context: r.ctx, Settings: &r.settings, Tools: tools.Toolbox(&r.settings, r.options.Tools...), Script: &r.script, Dir: f.stage,
 		Policy: sandbox.Policy{Dir: f.work, Home: f.home, Temp: f.temp, Pass: []string{"WORK"}, Getenv: r.getenv}.With(&r.settings),
-		Reader: r.keep, Remark: r.remark,
+		Reader: r.keep, Remark: r.remark, Ready: r.ready,
 	})
 	if err == nil {
 		r.stage = stage
@@ -134,7 +135,11 @@ func (r *run) begin() (Stage, error) {
 
 // getenv keeps the machine's own variables from a run, unless sandbox.env names them.
 func (r *run) getenv(name string) string {
-	if value := r.ts.Getenv(name); value != "" || !slices.Contains(r.settings.SandboxEnv, name) {
+	value := r.folders.variables()[name]
+	if r.ts != nil {
+		value = r.ts.Getenv(name)
+	}
+	if value != "" || !slices.Contains(r.settings.SandboxEnv, name) {
 		return value
 	}
 	return os.Getenv(name)

@@ -51,6 +51,8 @@ type Setup struct {
 	// Both may only be called during a method of the stage.
 	Reader event.Reader
 	Remark func(string)
+	// Ready, if set, keeps a request open until it reports that Script has a reply for that agent.
+	Ready func(agent string) bool
 }
 
 // simulator is the usual stage: the real shell on virtual time.
@@ -72,7 +74,7 @@ func Simulator(s Setup) (Stage, error) {
 		return nil, err
 	}
 	return &simulator{shell: shell, Sim: sim.New(sim.Config{
-		Settings: s.Settings, Tools: s.Tools, Model: s.Script, Files: shell.Sandbox, Readers: []event.Reader{s.Reader},
+		Settings: s.Settings, Tools: s.Tools, Model: s.Script, Ready: s.Ready, Files: shell.Sandbox, Readers: []event.Reader{s.Reader},
 		Shell: func(l *loop.Loop) sim.Shell {
 			shell.Attach(l)
 			return shell

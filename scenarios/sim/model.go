@@ -14,6 +14,7 @@ type model struct {
 	loop    *loop.Loop
 	link    *fakemodel.Link
 	latency time.Duration
+	ready   func(agent string) bool // may be nil
 	open    []*request
 	spare   *request // an answered one, to use again
 }
@@ -51,8 +52,13 @@ func (m *model) newRequest() *request {
 }
 
 func (m *model) answer() (err error) {
+	held := m.open[:0]
 	for _, r := range m.open {
 		if r.cancelled {
+			continue
+		}
+		if m.ready != nil && !m.ready(r.Agent) {
+			held = append(held, r)
 			continue
 		}
 		if r.outcome, err = m.link.Exchange(r.Request); err != nil {
@@ -64,6 +70,6 @@ func (m *model) answer() (err error) {
 		}
 		r.reply.Reset(latency)
 	}
-	m.open = m.open[:0]
+	m.open = held
 	return nil
 }

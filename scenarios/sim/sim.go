@@ -21,7 +21,7 @@ import (
 	"loopsim/scenarios/sim/invariant"
 )
 
-// Config is what a simulation is made of. Only Readers may be empty.
+// Config is what a simulation is made of. Only Readers and Ready may be empty.
 type Config struct {
 	Settings *agent.Settings
 	Tools    *agent.Toolbox
@@ -29,6 +29,8 @@ type Config struct {
 	Shell    func(*loop.Loop) Shell
 	Files    sandbox.Files
 	Readers  []event.Reader
+	// Ready, if set, keeps a request open while time moves, until it reports true for the request's agent.
+	Ready func(agent string) bool
 }
 
 // A Sim is one conversation on virtual time. After a method has returned an error, it is of no more use.
@@ -49,7 +51,7 @@ func New(c Config) *Sim {
 	s.loop = loop.New(&s.clock)
 	s.shell = c.Shell(s.loop)
 	s.slow = slowRunner{Runner: s.shell, loop: s.loop}
-	s.model = model{loop: s.loop, link: fakemodel.Connect(c.Settings.Wire, c.Model), latency: c.Settings.ModelLatency}
+	s.model = model{loop: s.loop, link: fakemodel.Connect(c.Settings.Wire, c.Model), latency: c.Settings.ModelLatency, ready: c.Ready}
 	s.Agent = agent.New(agent.Config{
 		Loop: s.loop, Settings: c.Settings, Model: &s.model, Tools: c.Tools,
 		Runner: s.checker.Guard(&s.slow), Files: c.Files,
