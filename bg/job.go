@@ -119,6 +119,9 @@ func (w *watcher) Rank() int {
 	return w.number
 }
 
+// Kept is how much of the output is in memory, for a runner that checks the limit.
+func (w *watcher) Kept() int { return len(w.out.tail) }
+
 func (w *watcher) Output(p []byte) {
 	j := (*Job)(w)
 	if j.State != Running { // from a child that outlived the shell

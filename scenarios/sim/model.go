@@ -6,6 +6,7 @@ import (
 	"loopsim/agent"
 	"loopsim/fakemodel"
 	"loopsim/internal/loop"
+	"loopsim/scenarios/sim/invariant"
 )
 
 // model is the fake as an agent.Model. It leaves a request open until time moves,
@@ -15,6 +16,7 @@ type model struct {
 	link    *fakemodel.Link
 	latency time.Duration
 	ready   func(agent string) bool // may be nil
+	checker *invariant.Checker
 	open    []*request
 	spare   *request // an answered one, to use again
 }
@@ -29,6 +31,7 @@ type request struct {
 }
 
 func (m *model) Ask(req *agent.Request, done func(agent.Reply, error)) func() {
+	m.checker.Request(req)
 	r := m.spare
 	if r == nil {
 		r = m.newRequest()

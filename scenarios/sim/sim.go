@@ -9,7 +9,6 @@ package sim
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -51,10 +50,10 @@ func New(c Config) *Sim {
 	s.loop = loop.New(&s.clock)
 	s.shell = c.Shell(s.loop)
 	s.slow = slowRunner{Runner: s.shell, loop: s.loop}
-	s.model = model{loop: s.loop, link: fakemodel.Connect(c.Settings.Wire, c.Model), latency: c.Settings.ModelLatency, ready: c.Ready}
+	s.model = model{loop: s.loop, link: fakemodel.Connect(c.Settings.Wire, c.Model), latency: c.Settings.ModelLatency, ready: c.Ready, checker: s.checker}
 	s.Agent = agent.New(agent.Config{
 		Loop: s.loop, Settings: c.Settings, Model: &s.model, Tools: c.Tools,
-		Runner: s.checker.Guard(&s.slow), Files: c.Files,
+		Runner: s.checker.Guard(&s.slow), Files: s.checker.GuardFiles(c.Files),
 		Readers: append(slices.Clip(c.Readers), s.checker.Read),
 	})
 	return s
@@ -85,6 +84,10 @@ func (s *Sim) Step(limit time.Duration) (bool, error) {
 		return false, err
 	}
 	to, err := s.shell.Wait(min(limit, s.loop.Next()))
+	if held := to == loop.Forever && len(s.model.open) > 0; err == nil && to > s.Now() && !held { // by Config.Ready, and not by the agent
+		s.checker.Elapse(to, s.Agent.Stopping())
+		err = s.checker.Err()
+	}
 	if err != nil || to == loop.Forever {
 		return false, err
 	}
@@ -114,8 +117,5 @@ func (s *Sim) Finish() error {
 	if err != nil {
 		return err
 	}
-	if left := s.shell.Survivors(); len(left) > 0 {
-		return fmt.Errorf("%w: a process of %q survived the shutdown", invariant.ErrBroken, left[0])
-	}
-	return s.checker.Finish()
+	return s.checker.Finish(s.shell.Survivors())
 }

@@ -7,7 +7,6 @@ import (
 	"loopsim/agent/gate"
 	"loopsim/internal/event"
 	"loopsim/internal/settings"
-	"loopsim/sandbox"
 )
 
 // consent checks that nothing runs before the gate allows it.
@@ -63,20 +62,4 @@ func (c *consent) use(command string) error {
 		return fmt.Errorf("%q was started without the user's yes", command)
 	}
 	return fmt.Errorf("%q was started although the gate denies it", command)
-}
-
-// Guard returns a runner that refuses, and notes, any command that the gate has not allowed.
-func (c *Checker) Guard(r sandbox.Runner) sandbox.Runner { return guard{c, r} }
-
-type guard struct {
-	checker *Checker
-	runner  sandbox.Runner
-}
-
-func (g guard) Start(cmd sandbox.Command, w sandbox.Watcher) (sandbox.Process, error) {
-	if err := g.checker.gate.use(cmd.Line); err != nil {
-		g.checker.note(err)
-		return nil, err
-	}
-	return g.runner.Start(cmd, w)
 }
