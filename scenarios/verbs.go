@@ -11,6 +11,7 @@ import (
 
 	"loopsim/internal/event"
 	"loopsim/internal/loop"
+	"loopsim/scenarios/sim"
 )
 
 // A Verb is a command that scenarios have besides testscript's own.
@@ -33,6 +34,7 @@ func Verbs() []Verb {
 		{"await", "await EVENT [MATCH]…", "Find the first such event after the one that the last `await` found, moving time as far as needed and no further.", 1, many, (*run).await},
 		{"count", "count N EVENT [MATCH]…", "Check that exactly N such events have happened so far.", 2, many, (*run).count},
 		{"advance", "advance DURATION", "Move time.", 1, 1, (*run).advance},
+		{"rest", "rest", "Move time until nothing more can happen. Fail if something still can after 24 hours.", 0, 0, (*run).rest},
 		{"takes", "takes DURATION", "Make the next command last at least this long, as if its work took time. Further lines are for the commands after it.", 1, 1, (*run).takes},
 		{"unescape", "unescape FILE…", "Read the escapes of a Go string in a file, for bytes that an archive cannot hold. A backslash at the end of a line drops the line break, and `\\$WORK`, `\\$HOME` and `\\$TMPDIR` are those folders.", 1, many, (*run).unescape},
 		{"transcript", "transcript", "Write the transcript so far to stdout, for `stdout` and `cmp`.", 0, 0, (*run).transcript},
@@ -113,6 +115,15 @@ func (r *run) advance(args []string) error {
 		_, err = r.step(until)
 	}
 	return err
+}
+
+func (r *run) rest([]string) error {
+	r.asserted = true
+	stage, err := r.begin()
+	if err != nil {
+		return err
+	}
+	return sim.Rest(stage.Now, r.step)
 }
 
 func (r *run) transcript([]string) error {
