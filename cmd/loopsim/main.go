@@ -47,6 +47,7 @@ func root() *cobra.Command {
 		runCommand(),
 		liveCommand(),
 		sweepCommand(),
+		exploreCommand(),
 		serveCommand(),
 		initCommand(),
 		versionCommand(),

@@ -1,0 +1,215 @@
+package explore
+
+import (
+	"context"
+	"iter"
+	"slices"
+	"time"
+)
+
+// shrink returns a conversation that fails the same check as c, and that no single change of [simpler] keeps failing it.
+func (w *world) shrink(ctx context.Context, c conversation, failed string) conversation {
+	for before := ""; before != c.script(); {
+		before = c.script()
+		for _, pass := range []pass{dropRuns, simplifySteps, joinSteps, dropPairs} {
+			// A pass goes on at the place where it made a change, and does not start again.
+			for at := 0; at < len(c) && ctx.Err() == nil; {
+				if smaller := w.firstFailing(pass(c, at), failed); smaller != nil {
+					c = smaller
+				} else {
+					at++
+				}
+			}
+		}
+	}
+	return c
+}
+
+func (w *world) firstFailing(candidates iter.Seq[conversation], failed string) conversation {
+	for c := range candidates {
+		if check(w.replay(c)) == failed {
+			return c
+		}
+	}
+	return nil
+}
+
+// A pass yields conversations that are simpler than c at one step. It leaves c as it is.
+type pass func(c conversation, at int) iter.Seq[conversation]
+
+// dropRuns leaves out steps from at on: all of them first, then half as many, down to one.
+func dropRuns(c conversation, at int) iter.Seq[conversation] {
+	return func(yield func(conversation) bool) {
+		for n := len(c) - at; n > 1; n /= 2 {
+			if !yield(splice(c, at, n)) {
+				return
+			}
+		}
+		renumbered(splice(c, at, 1))(yield)
+	}
+}
+
+// dropPairs is for steps that only go together, such as a call and the yes that it needs.
+func dropPairs(c conversation, at int) iter.Seq[conversation] {
+	return func(yield func(conversation) bool) {
+		for other := at + 1; other < len(c); other++ {
+			for smaller := range renumbered(splice(splice(c, other, 1), at, 1)) {
+				if !yield(smaller) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// joinSteps makes one of two waits, or of two replies with calls. It also tries a wait
+// as much shorter as a reply that is left out would have taken.
+func joinSteps(c conversation, at int) iter.Seq[conversation] {
+	return func(yield func(conversation) bool) {
+		first := c[at]
+		for other := at + 1; other < len(c); other++ {
+			var joined conversation
+			switch second := c[other]; {
+			case first.verb == advance && second.verb == advance:
+				second.wait += first.wait
+				joined = splice(splice(c, other, 1, second), at, 1)
+			case first.verb == model && second.verb == advance && second.wait > time.Second:
+				second.wait -= time.Second
+				joined = splice(splice(c, other, 1, second), at, 1)
+			case first.verb == model && second.verb == model && len(first.reply.calls) > 0 && len(second.reply.calls) > 0:
+				r := *first.reply
+				r.calls = slices.Concat(r.calls, second.reply.calls)
+				joined = splice(splice(c, other, 1), at, 1, step{verb: model, reply: &r})
+			default:
+				continue
+			}
+			if !yield(joined) {
+				return
+			}
+		}
+	}
+}
+
+func simplifySteps(c conversation, at int) iter.Seq[conversation] {
+	return func(yield func(conversation) bool) {
+		for _, s := range simpler(c[at]) {
+			for smaller := range renumbered(splice(c, at, 1, s)) {
+				if !yield(smaller) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// simpler lists the steps that are one change plainer than s.
+func simpler(s step) (steps []step) {
+	switch s.verb {
+	case advance:
+		for _, d := range rounder(s.wait) {
+			steps = append(steps, step{verb: advance, wait: d})
+		}
+	case user:
+		if len(s.text) > len(plainLine) {
+			steps = append(steps, step{verb: user, text: plainLine})
+		}
+	case model:
+		for _, r := range s.reply.simpler() {
+			steps = append(steps, step{verb: model, reply: &r})
+		}
+	}
+	return steps
+}
+
+const plainLine = "go"
+
+// rounder lists whole seconds that could stand for d: fewer of them, or the nearest.
+func rounder(d time.Duration) (all []time.Duration) {
+	whole := d.Round(time.Second)
+	for _, other := range []time.Duration{time.Second, (d / 2).Round(time.Second), whole - time.Second, whole} {
+		if other > 0 && other != d && (other < d || d%time.Second != 0) {
+			all = append(all, other)
+		}
+	}
+	return all
+}
+
+func (r *reply) simpler() (all []reply) {
+	try := func(applies bool, change func(*reply)) {
+		if applies {
+			all = append(all, *r)
+			change(&all[len(all)-1])
+		}
+	}
+	try(r.timed, func(r *reply) { r.timed, r.latency = false, 0 })
+	try(r.timed && r.latency%time.Second != 0, func(r *reply) { r.latency = r.latency.Round(time.Second) })
+	try(r.tokens >= 0, func(r *reply) { r.tokens = -1 })
+	try(r.retryAfter > 0, func(r *reply) { r.retryAfter = 0 })
+	try(r.cut, func(r *reply) { r.cut = false })
+	try(r.quirk.bit != 0, func(r *reply) { r.quirk = quirk{} })
+	for i, c := range r.calls {
+		try(len(r.calls) > 1, func(r *reply) { r.calls = splice(r.calls, i, 1) })
+		for _, plainer := range c.simpler() {
+			try(true, func(r *reply) { r.calls = splice(r.calls, i, 1, plainer) })
+		}
+	}
+	return all
+}
+
+func (c call) simpler() (all []call) {
+	try := func(script, args []string) {
+		all = append(all, call{tool: c.tool, job: c.job, script: script, args: args})
+	}
+	for i := range c.args {
+		try(c.script, splice(c.args, i, 1))
+	}
+	for i, statement := range c.script {
+		if len(c.script) > 1 {
+			try(splice(c.script, i, 1), c.args)
+		}
+		// The gate asks about none of these, so a yes may go next.
+		for _, plain := range []string{"true", "echo hi", "sleep 60"} {
+			if len(plain) < len(statement) {
+				try(splice(c.script, i, 1, plain), c.args)
+			}
+		}
+	}
+	return all
+}
+
+// renumbered yields c, and then c as it would have to be if one of its first jobs no longer started.
+func renumbered(c conversation) iter.Seq[conversation] {
+	return func(yield func(conversation) bool) {
+		for gone, changed := 1, true; changed && yield(c.without(gone-1)); gone++ {
+			changed = slices.ContainsFunc(c, func(s step) bool {
+				return s.verb == model && slices.ContainsFunc(s.reply.calls, func(c call) bool { return c.job > gone })
+			})
+		}
+	}
+}
+
+// without lowers the ids after a job's by one. No job has the number 0.
+func (c conversation) without(job int) conversation {
+	if job == 0 {
+		return c
+	}
+	c = slices.Clone(c)
+	for i, s := range c {
+		if s.verb != model {
+			continue
+		}
+		r := *s.reply
+		r.calls, c[i].reply = slices.Clone(r.calls), &r
+		for k := range r.calls {
+			if r.calls[k].job > job {
+				r.calls[k].job--
+			}
+		}
+	}
+	return c
+}
+
+// splice is a copy of s with n elements from at on replaced. It is never nil.
+func splice[S ~[]E, E any](s S, at, n int, with ...E) S {
+	return append(append(append(make(S, 0, len(s)), s[:at]...), with...), s[at+n:]...)
+}
