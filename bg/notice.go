@@ -40,14 +40,13 @@ func (n Notice) Deliver(via event.Via) string {
 	j, s := n.job, n.job.table.Settings
 	e := event.Event{Type: event.Notice, ID: j.ID, Kind: n.Kind, Via: via, From: j.out.seen}
 	verdict, summary, note := Stalled, "", ""
-	switch {
-	case n.Kind == event.Exit:
+	if n.Kind == event.Exit {
 		verdict, summary = j.Verdict(), j.Outcome()
 		e.Nudge = j.Mode == event.Async && !j.excused && verdict != Killed && j.Age() < s.NudgeUnder
 		if e.Nudge {
 			note = nudge
 		}
-	default:
+	} else {
 		summary, note = n.stall()
 	}
 

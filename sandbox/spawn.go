@@ -18,14 +18,21 @@ import (
 // leaves the command's Unix session can still be found.
 const markVariable = "LOOPSIM_COMMAND"
 
-// maxLine is Linux's limit on one argument.
-const maxLine = 128<<10 - 1
+// MaxLine is the length of the longest command: Linux's limit on one argument.
+const MaxLine = 128<<10 - 1
 
 var prepareProgram = sync.OnceValue(func() error {
 	// A child inherits an ignored signal (nohup, or a script's &) but not a handled one.
 	for _, sig := range []os.Signal{syscall.SIGINT, syscall.SIGHUP} {
 		if signal.Ignored(sig) {
 			signal.Notify(make(chan os.Signal, 1), sig)
+		}
+	}
+	// A descriptor that this program inherited would be a way past the sandbox.
+	open, _ := os.ReadDir("/dev/fd") // where that is missing, they cannot be found
+	for _, entry := range open {
+		if fd, _ := strconv.Atoi(entry.Name()); fd > 2 {
+			unix.CloseOnExec(fd)
 		}
 	}
 	return prepareOS()
@@ -36,7 +43,7 @@ func (s *Sandbox) Spawn(cmd Command, w Watcher) (*Proc, error) {
 	switch {
 	case strings.Contains(cmd.Line, "\x00"):
 		return nil, errors.New("a command cannot hold a NUL byte")
-	case len(cmd.Line) > maxLine:
+	case len(cmd.Line) > MaxLine:
 		return nil, errors.New("a command cannot be longer than 128 KiB; write it to a file and run that")
 	}
 	if err := s.prepare(); err != nil {

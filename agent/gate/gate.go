@@ -131,7 +131,7 @@ func harmlessRedirect(r *syntax.Redirect) bool {
 	case syntax.RdrIn:
 		return !strings.Contains(target, unknown) && !strings.HasPrefix(target, "/dev/tcp") && !strings.HasPrefix(target, "/dev/udp")
 	case syntax.DplIn, syntax.DplOut:
-		return len(target) == 1 && strings.Contains("012-", target)
+		return slices.Contains([]string{"0", "1", "2", "-"}, target)
 	case syntax.RdrOut, syntax.AppOut:
 		return target == "/dev/null"
 	}

@@ -7,6 +7,8 @@ import (
 	"sync"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"loopsim/sandbox"
 )
 
 // What stands in a word for a part that is not known before the command runs. No command can hold these.
@@ -22,6 +24,9 @@ var parsers = sync.Pool{New: func() any { return syntax.NewParser() }}
 
 // parse returns the statements before any syntax error, since a shell would run those.
 func parse(command string) (statements []*syntax.Stmt, whole bool) {
+	if len(command) > sandbox.MaxLine { // it cannot run, and its nesting could overflow the parser's stack
+		return nil, false
+	}
 	parser := parsers.Get().(*syntax.Parser)
 	defer parsers.Put(parser)
 	whole = true

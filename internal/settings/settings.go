@@ -44,45 +44,64 @@ type Settings struct {
 	ShellPatience time.Duration
 }
 
-// The types of the settings that are a choice of words.
+// The settings that are a choice of words each have a type.
 type (
-	PollCounts     string
-	Overdue        string
-	Overflow       string
+	// PollCounts is what makes a read fruitless.
+	PollCounts string
+	// Overdue is what happens to a synchronous command at its timeout.
+	Overdue string
+	// Overflow is what happens to a job past jobs.max.
+	Overflow string
+	// BackgroundFlag is the type of run_in_background.
 	BackgroundFlag string
-	NoticeFormat   string
-	NoticeIdle     string
-	Permission     string
-	Wire           string
-	Timers         string
-	Settle         string
+	// NoticeFormat is a notice's wrapper.
+	NoticeFormat string
+	// NoticeIdle is what a notice does to an idle agent.
+	NoticeIdle string
+	// Permission is a verdict of the gate.
+	Permission string
+	// Wire is a model's API.
+	Wire string
+	// Timers is how virtual time treats a real timer.
+	Timers string
+	// Settle is how a process is known to be idle.
+	Settle string
 )
 
 // Their values.
 const (
-	CountStale     PollCounts     = "stale"
-	CountEmpty     PollCounts     = "empty"
-	OverdueKill    Overdue        = "kill"
-	OverduePromote Overdue        = "promote"
-	OverflowQueue  Overflow       = "queue"
-	OverflowReject Overflow       = "reject"
-	FlagEnum       BackgroundFlag = "enum"
-	FlagBool       BackgroundFlag = "bool"
-	FormatReminder NoticeFormat   = "reminder"
-	FormatXML      NoticeFormat   = "xml"
-	IdleWake       NoticeIdle     = "wake"
-	IdleHold       NoticeIdle     = "hold"
-	Ask            Permission     = "ask"
-	Allow          Permission     = "allow"
-	Deny           Permission     = "deny"
-	WireOpenAI     Wire           = "openai"
-	WireResponses  Wire           = "responses"
-	WireAnthropic  Wire           = "anthropic"
-	WireDirect     Wire           = "direct"
-	TimersPace     Timers         = "pace"
-	TimersIgnore   Timers         = "ignore"
-	SettleAuto     Settle         = "auto"
-	SettleQuiet    Settle         = "quiet"
+	CountStale PollCounts = "stale"
+	CountEmpty PollCounts = "empty"
+
+	OverdueKill    Overdue = "kill"
+	OverduePromote Overdue = "promote"
+
+	OverflowQueue  Overflow = "queue"
+	OverflowReject Overflow = "reject"
+
+	FlagEnum BackgroundFlag = "enum"
+	FlagBool BackgroundFlag = "bool"
+
+	FormatReminder NoticeFormat = "reminder"
+	FormatXML      NoticeFormat = "xml"
+
+	IdleWake NoticeIdle = "wake"
+	IdleHold NoticeIdle = "hold"
+
+	Ask   Permission = "ask"
+	Allow Permission = "allow"
+	Deny  Permission = "deny"
+
+	WireOpenAI    Wire = "openai"
+	WireResponses Wire = "responses"
+	WireAnthropic Wire = "anthropic"
+	WireDirect    Wire = "direct"
+
+	TimersPace   Timers = "pace"
+	TimersIgnore Timers = "ignore"
+
+	SettleAuto  Settle = "auto"
+	SettleQuiet Settle = "quiet"
 )
 
 // Table binds each setting's key, default and help to its field of s.

@@ -36,11 +36,13 @@ func ReadFile(path string) (string, error) {
 	return s, nil
 }
 
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
 // Decode turns a saved file into text with LF line ends. It is UTF-8 unless a byte order mark says otherwise.
 func Decode(data []byte) (string, error) {
 	data, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), data)
 	if err != nil {
 		return "", fmt.Errorf("save it as UTF-8: %w", err)
 	}
-	return strings.ReplaceAll(string(data), "\r\n", "\n"), nil
+	return lineEnds.Replace(string(data)), nil
 }

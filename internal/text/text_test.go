@@ -1,0 +1,49 @@
+package text
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestPlain(t *testing.T) {
+	for in, want := range map[string]string{
+		"\x1b[1;31mred\x1b[0m":               "red",
+		"\x1b]8;;http://x\x1b\\link\x1b(B":   "link",
+		"10%\r50%\r\ndone":                   "10%\n50%\ndone",
+		"a\x00\a\x7f\u009b\u202e\xff\t好\x1b": `a\x00\x07\x7f\u009b\u202e` + "\uFFFD\t好" + `\x1b`,
+	} {
+		assert.Equal(t, want, Plain(in))
+	}
+}
+
+func TestCutsSplitNoCharacter(t *testing.T) {
+	const s = "a好😀"
+	var heads, tails []string
+	for n := range len(s) + 1 {
+		heads, tails = append(heads, Head(s, n)), append(tails, Tail(s, n))
+	}
+	assert.Equal(t, []string{"", "a", "a", "a", "a好", "a好", "a好", "a好", s}, heads)
+	assert.Equal(t, []string{"", "", "", "", "😀", "😀", "😀", "好😀", s}, tails)
+}
+
+func TestDecode(t *testing.T) {
+	for _, saved := range []string{"好\n", "好\r\n", "好\r", "\xef\xbb\xbf好\r\n", "\xff\xfe\x7d\x59\r\x00\n\x00"} {
+		got, err := Decode([]byte(saved))
+		require.NoError(t, err)
+		assert.Equal(t, "好\n", got)
+	}
+	_, err := Decode([]byte("\xba\xc3\n")) // GBK
+	assert.ErrorContains(t, err, "save it as UTF-8")
+}
+
+func TestReadFileHasALimit(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "big")
+	require.NoError(t, os.WriteFile(path, nil, 0o600))
+	require.NoError(t, os.Truncate(path, MaxFile+1))
+	_, err := ReadFile(path)
+	assert.ErrorContains(t, err, "larger than the limit of 64 MiB")
+}
