@@ -44,11 +44,12 @@ func (c *command) settle(drain bool) {
 			since = time.Now()
 		}
 		quiet := time.Since(since)
-		if !c.waits(quiet) {
+		switch {
+		case !c.waits(quiet):
 			c.Poller(drain).With(s.shims.requests).Wait(min(max(quiet/4, shortestPause), longestPause))
-		} else if progress() {
+		case progress(): // what it did just before it blocked
 			since = time.Now()
-		} else {
+		default:
 			return
 		}
 	}
