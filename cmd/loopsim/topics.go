@@ -30,7 +30,7 @@ func topicCommands() []*cobra.Command {
 	}
 	return []*cobra.Command{
 		topic("scenarios", "The verbs of a scenario, besides testscript's own", func() string {
-			return verbTable().plain() + "\nA MATCH is field=value, field~regexp or field!~regexp. See loopsim help events.\n\n" + fakemodel.Usage
+			return verbTable().plain() + "\nA MATCH is field=value, field~regexp or field!~regexp. See loopsim help events.\n\n" + fakemodel.Usage + "\n" + fakemodel.QuirkHelp()
 		}),
 		topic("events", "The events of a conversation. Each also has at and agent", func() string { return eventTable().plain() }),
 		topic("settings", "The keys of set, --set and --vary", func() string { return settingTable().plain() }),
