@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -62,7 +63,10 @@ func sweepCommand() *cobra.Command {
 }
 
 func (f *sweepFlags) run(cmd *cobra.Command, args []string) error {
-	if f.print {
+	switch {
+	case f.print && len(args) > 0:
+		return fmt.Errorf("--print-workload writes to stdout: add > %s", args[0])
+	case f.print:
 		_, err := io.WriteString(cmd.OutOrStdout(), sweep.BuiltIn)
 		return err
 	}
@@ -82,6 +86,9 @@ func (f *sweepFlags) run(cmd *cobra.Command, args []string) error {
 	defer out.close()
 	var files [3]io.Writer
 	for i, file := range [][2]string{{"csv", f.csv}, {"html", f.html}, {"save", f.save}} {
+		if slices.ContainsFunc(args, func(input string) bool { return isSameFile(input, file[1]) }) {
+			return fmt.Errorf("--%s would overwrite %s, which is an input", file[0], file[1])
+		}
 		if files[i], err = out.open(file[0], file[1]); err != nil {
 			return err
 		}
@@ -107,6 +114,12 @@ func (f *sweepFlags) run(cmd *cobra.Command, args []string) error {
 		return errFailed
 	}
 	return err
+}
+
+func isSameFile(a, b string) bool {
+	first, err1 := os.Stat(a)
+	second, err2 := os.Stat(b)
+	return err1 == nil && err2 == nil && os.SameFile(first, second)
 }
 
 // ask puts what the flags say in place of what a workload asks.

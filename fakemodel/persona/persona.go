@@ -47,6 +47,8 @@ const (
 	Sleep Wait = "sleep"
 )
 
+const maxAtOnce = 1000
+
 // Validate says what is wrong with a persona that a user wrote.
 func (p *Persona) Validate() error {
 	waits := []string{string(Notice), string(Poll), string(Check), string(Sleep)}
@@ -61,8 +63,8 @@ func (p *Persona) Validate() error {
 		return errors.New(`wait = "check" needs checks of 1 or more`)
 	case !(p.Obey >= 0 && p.Obey <= 1):
 		return fmt.Errorf("obey is a chance from 0 to 1, not %v", p.Obey)
-	case p.AtOnce < 0:
-		return fmt.Errorf("at_once is 1 or more, not %d", p.AtOnce)
+	case p.AtOnce < 0 || p.AtOnce > maxAtOnce:
+		return fmt.Errorf("at_once is from 1 to %d, not %d", maxAtOnce, p.AtOnce)
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"reflect"
 	"runtime"
 	"strconv"
 	"strings"
@@ -143,6 +144,7 @@ func TestMistakesInAWorkloadNameTheirCause(t *testing.T) {
 		{`obey = 0.6`, `obay = 0.6`, `unknown key "obay" (did you mean "obey"?)`},
 		{`seeds = 1000`, `seed = 1000`, `w:11: unknown key "seed" (did you mean "seeds"?)`},
 		{`minimize = "cost"`, `minimize = “cost”`, "w:9: curly quotes"},
+		{`seeds = 1000`, "seeds =\u00a01000", "no-break"},
 		{`share = 30`, `share = "30"`, "does not take a string"},
 		{`obey = 0.6`, `obey = 60`, `persona "eager": obey is a chance from 0 to 1`},
 		{`"10s..60s"`, `30`, `"30" is not X, LOW..HIGH`},
@@ -171,6 +173,21 @@ func TestTextStaysText(t *testing.T) {
 	assert.Contains(t, page, "&lt;/svg&gt;&lt;script&gt;</text>")
 	assert.NotRegexp(t, `<script|src=|url\(|\x1b`, page)
 	assert.NotContains(t, written(t, a.WriteText), "\x1b")
+}
+
+func TestManualHasEveryMetricAndKey(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/tuning.md")
+	require.NoError(t, err)
+	for _, m := range Metrics {
+		assert.Contains(t, string(manual), "| `"+m.Name+"` | "+m.Help+" |")
+	}
+	for _, table := range []reflect.Type{reflect.TypeFor[Workload](), reflect.TypeFor[User](), reflect.TypeFor[Prices](), reflect.TypeFor[Persona](), reflect.TypeFor[Job]()} {
+		for _, field := range reflect.VisibleFields(table) {
+			if key := field.Tag.Get("toml"); len(key) > 1 {
+				assert.Regexp(t, "[`.[]"+key+"[]`.]", string(manual))
+			}
+		}
+	}
 }
 
 func FuzzWorkload(f *testing.F) {

@@ -133,6 +133,8 @@ func explain(name, source string, err error) error {
 		cause = unknownKey(key).Error()
 	case strings.ContainsAny(line, "“”‘’"):
 		cause = `curly quotes are not quotes here: use straight ones (")`
+	case strings.ContainsAny(line, "\u00a0\u3000"):
+		cause = "this line has a no-break or full-width space: use a plain one"
 	case strings.HasPrefix(cause, "cannot decode"):
 		cause, _, _ = strings.Cut(cause, " into ")
 		cause = "this key does not take a " + strings.TrimPrefix(cause, "cannot decode TOML ")

@@ -206,7 +206,7 @@ func (c *compiler) flood() {
 func (c *compiler) forLoop() {
 	name := c.variable()
 	c.expect("in", "$(seq")
-	n := c.number(1e7)
+	n := c.number(1e9)
 	c.expect(")")
 	if !strings.Contains(c.rest, "$"+name) {
 		name = "" // nothing reads it, so the loop need not spell out its numbers

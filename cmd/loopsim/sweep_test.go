@@ -1,0 +1,58 @@
+package main
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func sweepWith(t *testing.T, args string) (status int, stdout, stderr string) {
+	var out, errs strings.Builder
+	cmd := root()
+	cmd.SetOut(&out)
+	cmd.SetErr(&errs)
+	status = execute(t.Context(), cmd, strings.Fields("sweep "+args))
+	return status, out.String(), errs.String()
+}
+
+func TestSweepOfAPrintedWorkloadInShardsEqualsTheBuiltInOne(t *testing.T) {
+	t.Chdir(t.TempDir())
+	status, want, text := sweepWith(t, "--seeds 3 --csv -")
+	require.Equal(t, exitOK, status, text)
+	assert.Regexp(t, `^poll.window,poll.limit,runs,requests,.*\n(\w+,\d,3,.*\n){20}$`, want)
+	assert.Contains(t, text, "Recommended")
+
+	_, workload, _ := sweepWith(t, "--print-workload")
+	require.NoError(t, os.WriteFile("w.toml", []byte(workload), 0o600))
+	sweepWith(t, "w.toml --seeds 3 --shard 1/2 --save 1.json")
+	sweepWith(t, "w.toml --seeds 3 --shard 2/2 --save 2.json")
+	_, got, text := sweepWith(t, "--merge 2.json 1.json --csv - --minimize requests")
+	assert.Equal(t, want, got)
+	assert.Contains(t, text, "lowest requests")
+
+	status, _, text = sweepWith(t, "w.toml --csv ./w.toml")
+	assert.Equal(t, exitUnusable, status)
+	assert.Contains(t, text, "is an input")
+}
+
+func TestSweepStatuses(t *testing.T) {
+	for _, c := range []struct {
+		args   string
+		status int
+		says   string
+	}{
+		{"--seeds 2 --set poll.window=1s", exitOK, "4 combinations"},
+		{"--seeds 2 --vary jobs.max=1 --require requests<1", exitFailed, "No combination has requests<1"},
+		{"--seeds 0", exitUnusable, "seeds is from 1"},
+		{"--shard 3/2", exitUnusable, "no shard"},
+		{"a b", exitUnusable, "add --merge"},
+		{"--merge a --seeds 2", exitUnusable, "runs nothing"},
+	} {
+		status, stdout, stderr := sweepWith(t, c.args)
+		assert.Equal(t, c.status, status, c.args)
+		assert.Contains(t, stdout+stderr, c.says, c.args)
+	}
+}
