@@ -187,7 +187,9 @@ class ChartView {
   }
 
   press(e) {
-    if (e.altKey || e.ctrlKey || e.metaKey || e.target.closest("input, #panes")) return;
+    // The keys that scroll a list or a text are left to it.
+    const taken = e.key === "ArrowLeft" || e.key === "ArrowRight" ? "input" : "nav, #panes";
+    if (e.altKey || e.ctrlKey || e.metaKey || e.target.closest(taken)) return;
     const last = this.chart.marks.length - 1;
     const move = {
       ArrowLeft: () => this.selected - 1, ArrowRight: () => this.selected + 1,

@@ -5,6 +5,7 @@
 const { sheets, texts } = JSON.parse(byId("data").textContent);
 const view = new ChartView(select);
 let sheet;
+let addressTimer;
 
 function showList() {
   sheets.sort((a, b) => (b.verdict === "FAIL") - (a.verdict === "FAIL"));
@@ -25,7 +26,6 @@ function showSheet(s, index) {
   sheet?.entry.removeAttribute("aria-current");
   sheet = s;
   s.entry.ariaCurrent = "true";
-  s.entry.scrollIntoView({ block: "nearest" });
   document.title = `${s.verdict} ${s.name} · loopsim`;
   Object.assign(byId("verdict"), { textContent: s.verdict, className: s.verdict });
   Object.assign(byId("name"), { textContent: s.name, title: s.path });
@@ -58,8 +58,8 @@ function select(index) {
   byId("detail").className = mark?.kind ?? "";
   byId("detail").scrollTop = 0;
   // Safari throws if the address changes as fast as a held key repeats.
-  clearTimeout(select.timer);
-  select.timer = setTimeout(() => history.replaceState(null, "", `#${encodeURIComponent(sheet.name)}/${index}`), 100);
+  clearTimeout(addressTimer);
+  addressTimer = setTimeout(() => history.replaceState(null, "", `#${encodeURIComponent(sheet.name)}/${index}`), 100);
 }
 
 function detail(mark, index) {
@@ -88,6 +88,7 @@ function followAddress() {
   const [name, index] = location.hash.slice(1).split("/");
   const named = sheets.find((s) => encodeURIComponent(s.name) === name);
   showSheet(named ?? sheets[0], named && parseInt(index, 10));
+  sheet.entry.scrollIntoView({ block: "center" });
 }
 
 if (sheets.length > 0) {

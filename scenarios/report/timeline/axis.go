@@ -1,6 +1,7 @@
 package timeline
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -14,6 +15,7 @@ const (
 	eventStep  = 2
 	charWidth  = 7
 	margin     = 12
+	openRoom   = 48 // before the end, for what is still going on
 	lastRoom   = 96 // after the end, for the last labels
 )
 
@@ -28,11 +30,12 @@ const (
 // The axis has three kinds of stretch. An instant is as wide as it needs to be for what
 // happened in it to stand in order. A short wait is to scale. A long wait is a fold.
 func (c *Chart) place(times []time.Duration) {
-	end := len(times) - 1
+	end, lastStep := len(times)-1, 0
 	for _, m := range c.Marks {
 		m.When = when(times, m)
 		if m.last == unfinished {
-			m.last, m.Tone = end, Cut
+			m.last, m.Tone = end, Open
+			lastStep = openRoom
 		}
 	}
 	beat := c.beat(times)
@@ -41,7 +44,7 @@ func (c *Chart) place(times []time.Duration) {
 	x, next, labelled := margin, 0, 0
 	for i, at := range times {
 		if i > 0 && at != times[i-1] {
-			x = c.wait(x, at-times[i-1], beat)
+			x = c.wait(x, labelled, at-times[i-1], beat)
 		}
 		if i == 0 || at != times[i-1] {
 			tick := Span{X: x}
@@ -50,13 +53,13 @@ func (c *Chart) place(times []time.Duration) {
 			}
 			c.Ticks = append(c.Ticks, tick)
 		}
+		if i == end {
+			x += lastStep
+		}
 		xs[i] = x
 		for ; next < len(c.Marks) && c.Marks[next].first == i; next++ {
 			m := c.Marks[next]
-			owner := m.track
-			if m.Kind == Call && owner.name == "" {
-				owner = nil // the main agent's calls share a lane
-			}
+			owner := cmp.Or(m.track.shares, m.track)
 			if x = max(x, free[owner]); m.isBar(times) {
 				m.X, x = x, x+barStep
 			} else {
@@ -78,14 +81,14 @@ func (c *Chart) place(times []time.Duration) {
 
 // isBar holds for turns and jobs even if they took no time, since other marks belong to them.
 func (m *Mark) isBar(times []time.Duration) bool {
-	return times[m.last] > times[m.first] || m.Kind == Turn || m.Kind == Job || m.Kind == Queued
+	return times[m.last] > times[m.first] || m.Tone == Open || m.Kind == Turn || m.Kind == Job || m.Kind == Queued
 }
 
-// beat is the median time of a request, so that a round has the same width whatever the model's latency.
+// beat is the time of a fairly quick request, so that a round has room for its label whatever the model's latency.
 func (c *Chart) beat(times []time.Duration) time.Duration {
 	var took []time.Duration
 	for _, m := range c.Marks {
-		if m.Kind == Request && m.Tone != Cut && m.isBar(times) {
+		if m.Kind == Request && m.Tone == "" && m.isBar(times) {
 			took = append(took, times[m.last]-times[m.first])
 		}
 	}
@@ -93,14 +96,15 @@ func (c *Chart) beat(times []time.Duration) time.Duration {
 		return time.Second
 	}
 	slices.Sort(took)
-	return max(took[(len(took)-1)/2], shortestBeat)
+	return max(took[(len(took)-1)/4], shortestBeat)
 }
 
-// wait returns where a wait that starts at x ends.
-func (c *Chart) wait(x int, d, beat time.Duration) int {
+// wait returns where a wait that starts at x ends. A fold keeps its label clear of the one that ends at labelled.
+func (c *Chart) wait(x, labelled int, d, beat time.Duration) int {
 	if beats := float64(d) / float64(beat); beats <= longestWait {
 		return x + int(beats*beatWidth)
 	}
+	x = max(x, labelled-foldWidth/4)
 	c.Folds = append(c.Folds, Span{X: x, W: foldWidth, Label: Clock(d)})
 	return x + foldWidth
 }

@@ -13,6 +13,7 @@ const mostLanes = 12
 type track struct {
 	name, note string
 	marks      []*Mark
+	shares     *track // if set, its labels keep clear of those of all tracks that share this one
 }
 
 // stack makes the lanes, and gives each placed mark its Row and Room.

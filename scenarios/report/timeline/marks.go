@@ -1,7 +1,6 @@
 package timeline
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
@@ -21,8 +20,8 @@ type builder struct {
 	texts *Texts
 	now   int // the index of the event being read
 
-	turns, user, model, questions, status track
-	tools, subAgents, jobTracks           []*track
+	turns, user, model, toolLane, questions, status track
+	tools, subAgents, jobTracks                     []*track
 
 	threads  map[int]*thread
 	calls    map[int]*call
@@ -37,13 +36,13 @@ type builder struct {
 type thread struct {
 	track         *track
 	turn, request *Mark
-	answered      bool   // the last request was
-	unsent        []Part // what has entered the history since the last request
+	answered      bool    // the last request was
+	unsent        []*Part // what has entered the history since the last request
 }
 
 type call struct {
 	mark, question *Mark
-	slot           int // of its result in unsent: results are sent in the order of the calls, whichever ends first
+	result         Part // in unsent from the start: results are sent in the order of the calls, whichever ends first
 }
 
 func newBuilder(texts *Texts) *builder {
@@ -109,7 +108,8 @@ func (b *builder) read(e *event.Event) {
 	case event.ToolCall:
 		b.call(t, e)
 	case event.Ask:
-		b.asked = b.calls[e.Call]
+		b.asked = b.callOf(t, e)
+		b.end(b.asked.question, Cut)
 		b.asked.question = b.begin(&b.questions, Question, "allow?", "The user was asked about "+e.Tool, b.texts.part("command", e.Command))
 		b.asked.question.keep = len("allow? yes")
 	case event.ToolResult:
@@ -158,7 +158,7 @@ func (b *builder) message(t *thread, e *event.Event) {
 	line := strings.TrimSpace(e.Text)
 	switch {
 	case e.Type == event.Notice:
-		kind, name, cause = Notice, "notice of "+e.ID, b.jobs[e.ID].news[e.Kind]
+		kind, name, cause = Notice, "notice of "+e.ID, b.jobOf(e).news[e.Kind]
 	case e.Type == event.Wakeup:
 		kind, name = Wakeup, "wake-up"
 	case t.track != &b.model:
@@ -170,7 +170,7 @@ func (b *builder) message(t *thread, e *event.Event) {
 	if e.Via != "" {
 		title += ", via " + string(e.Via)
 	}
-	t.unsent = append(t.unsent, b.texts.part(name, e.Text))
+	t.unsent = append(t.unsent, new(b.texts.part(name, e.Text)))
 	m := b.point(t.track, kind, "", title, b.texts.part("sent to the model", e.Text))
 	b.arrow(cause, m)
 }
@@ -186,11 +186,19 @@ func (b *builder) request(t *thread, e *event.Event) {
 	} else if !t.answered {
 		m.Repeats = t.request.index
 	}
-	m.Sent = append(m.Sent, t.unsent...)
+	for _, p := range t.unsent {
+		if p.Name != "" { // or else it is a result that never came
+			m.Sent = append(m.Sent, *p)
+		}
+	}
+	m.keep = len(m.Label)
 	t.request, t.answered, t.unsent = m, false, nil
 }
 
 func (b *builder) reply(t *thread, e *event.Event) {
+	if t.request == nil {
+		b.request(t, e)
+	}
 	m := t.request
 	if e.Type == event.ModelError {
 		m.Label = "error"
@@ -214,17 +222,30 @@ func (b *builder) reply(t *thread, e *event.Event) {
 func (b *builder) call(t *thread, e *event.Event) {
 	on := t.track
 	if on == &b.model { // calls to sub-agents overlap, so each call finds a row of its own
-		on = &track{}
+		on = &track{shares: &b.toolLane}
 		b.tools = append(b.tools, on)
 	}
-	m := b.begin(on, Call, e.Tool+" "+subject(e.Args), "Call to "+e.Tool, b.texts.part("arguments", e.Args))
-	m.keep = min(len(e.Tool), 16)
+	name := e.Tool
+	if name == "bash" {
+		name = "$"
+	}
+	m := b.begin(on, Call, name+" "+subject(e.Args), "Call to "+e.Tool, b.texts.part("arguments", e.Args))
+	m.keep = max(min(len(name)+1, 16), min(len(m.Label), 11))
 	if t.track == &b.model {
 		b.lastCall = m
 	}
-	b.calls[e.Call] = &call{mark: m, slot: len(t.unsent)}
-	t.unsent = append(t.unsent, Part{})
-	t.request.Parts = append(t.request.Parts, b.texts.part("reply: call to "+e.Tool, e.Args))
+	c := &call{mark: m}
+	b.calls[e.Call], t.unsent = c, append(t.unsent, &c.result)
+	if t.request != nil {
+		t.request.Parts = append(t.request.Parts, b.texts.part("reply: call to "+e.Tool, e.Args))
+	}
+}
+
+func (b *builder) callOf(t *thread, e *event.Event) *call {
+	if b.calls[e.Call] == nil {
+		b.call(t, e)
+	}
+	return b.calls[e.Call]
 }
 
 // subject is the argument that says most about a call, which by custom is its first text.
@@ -237,21 +258,24 @@ func subject(args string) (s string) {
 }
 
 func (b *builder) result(t *thread, e *event.Event) {
-	c := b.calls[e.Call]
+	c := b.callOf(t, e)
 	if b.asked == c {
 		b.asked = nil
 	}
 	b.end(c.question, Cut)
-	tone := Tone("")
-	if e.Status != event.OK {
-		tone = cmp.Or(map[event.Status]Tone{event.Cancelled: Cut}[e.Status], Bad)
+	switch e.Status {
+	case event.OK:
+		b.end(c.mark, "")
+	case event.Cancelled:
+		b.end(c.mark, Cut)
+	default:
+		b.end(c.mark, Bad)
 		c.mark.Label = string(e.Status) + ": " + c.mark.Label
 	}
-	b.end(c.mark, tone)
 	c.mark.Title += ": " + string(e.Status)
 	c.mark.Parts = append(c.mark.Parts, b.texts.part("result, sent to the model", e.Text))
-	t.unsent[c.slot] = b.texts.part("result of "+e.Tool, e.Text)
+	c.result = b.texts.part("result of "+e.Tool, e.Text)
 	if e.ID != "" {
-		b.reported(b.jobs[e.ID], c.mark)
+		b.reported(b.jobOf(e), c.mark)
 	}
 }

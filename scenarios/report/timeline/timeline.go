@@ -88,8 +88,9 @@ type Tone string
 
 // The tones.
 const (
-	Bad Tone = "bad" // it failed or was refused
-	Cut Tone = "cut" // it was interrupted, or never finished
+	Bad  Tone = "bad"  // it failed or was refused
+	Cut  Tone = "cut"  // it was interrupted or dropped
+	Open Tone = "open" // it was still going on at the end
 )
 
 // A Part is a text that a click on a mark shows.
@@ -131,6 +132,7 @@ func (t *Texts) part(name, s string) Part {
 }
 
 // Lay makes the chart of a conversation, and adds its texts to texts.
+// It takes events in any order, since a broken agent's are those that most need a picture.
 func Lay(c Conversation, texts *Texts) *Chart {
 	b := newBuilder(texts)
 	times := make([]time.Duration, len(c.Events)+1) // the last is the end
