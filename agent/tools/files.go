@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"strings"
 
 	"loopsim/agent"
 	"loopsim/internal/text"
@@ -43,7 +44,8 @@ func planChange(c *agent.Call, path, done string, content func() (string, error)
 		c.Know(at.Path)
 		return done + " " + path + " (" + text.Count(len(data), "byte") + ").", nil
 	})
-	if !at.Writable { // as a command that wrote there would be asked about
+	// Outside the project, ask as for a command. In .git, a file can name a program for `git status` to run unasked.
+	if !at.Writable || strings.Contains(strings.ToLower(at.Path)+"/", "/.git/") {
 		action.Confirm = "write " + at.Path
 	}
 	return action, nil
