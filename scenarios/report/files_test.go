@@ -151,10 +151,12 @@ func TestHTMLShowsTheFirstRunThatFailed(t *testing.T) {
 }
 
 func TestHTMLSaysWhatItLeavesOut(t *testing.T) {
-	r := outcome(t, "a.txtar", scenarios.Pass, "hello")
-	r.Events = append(make([]event.Event, mostDrawn), r.Events...)
+	r := outcome(t, "a.txtar", scenarios.Fail, "hello")
+	r.Events, r.Virtual = append(make([]event.Event, mostDrawn), r.Events...), time.Hour
 	s := sheetsOf(t, written(t, HTML, r))[0]
-	assert.Empty(t, s.Chart.Marks)
+	require.Len(t, s.Chart.Marks, 1)
+	assert.Equal(t, "at 1h", s.Chart.Marks[0].When)
+	assert.Empty(t, s.Chart.Folds, "what is left out was no wait")
 	assert.Contains(t, s.Remarks, "leaves out the last 1 event")
 }
 

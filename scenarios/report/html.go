@@ -107,7 +107,7 @@ func (kept *runs) sheet(texts *timeline.Texts) sheet {
 	r, remarks := kept.shown, kept.shown.Remarks
 	c := timeline.Conversation{Events: r.Events, Lasted: r.Virtual}
 	if extra := len(r.Events) - mostDrawn; extra > 0 {
-		c.Events = r.Events[:mostDrawn]
+		c.Events, c.Partial = r.Events[:mostDrawn], true
 		remarks = append(slices.Clip(remarks), "This page leaves out the last "+text.Count(extra, "event")+"; --events has them all.")
 	}
 	s := sheet{

@@ -89,7 +89,8 @@ class ChartView {
   // draw makes elements only for what is near the window, so a long conversation costs no more than a short one.
   draw() {
     const left = this.box.scrollLeft;
-    Object.assign(byId("window").style, { left: `${(100 * left) / this.width}%`, width: `${(100 * this.view) / this.width}%` });
+    const share = (x) => `${(100 * x) / this.width}%`;
+    Object.assign(byId("window").style, { left: `min(${share(left)}, 100% - 8px)`, width: share(this.view) });
     if (this.drawn && Math.abs(left - this.drawn.left) < this.view) return;
     this.drawn = { left };
     const [from, to] = [(left - 2 * this.view) / this.scale, (left + 3 * this.view) / this.scale];

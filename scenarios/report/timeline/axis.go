@@ -8,7 +8,7 @@ import (
 
 // Lengths along the axis, in pixels.
 const (
-	beatWidth  = 76 // of the time that a request usually takes
+	beatWidth  = 76 // of a beat: see Chart.beat
 	foldWidth  = 104
 	pointWidth = 16
 	barStep    = 4 // from a bar's start to whatever comes next
@@ -22,7 +22,7 @@ const (
 const (
 	// A wait of more beats than this, in which nothing happens, is folded.
 	longestWait  = 3
-	shortestBeat = 250 * time.Millisecond
+	shortestBeat = 10 * time.Millisecond
 )
 
 // place gives each mark its X, W and When, from the time of each event and then of the end.

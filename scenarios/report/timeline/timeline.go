@@ -13,6 +13,7 @@ import (
 // A Conversation is what a chart is made from.
 type Conversation struct {
 	Events  []event.Event
+	Partial bool // more events followed, so the chart stops at the last of these
 	Lasted  time.Duration
 	Failure string // the message, if it ended in one
 }
@@ -141,7 +142,9 @@ func Lay(c Conversation, texts *Texts) *Chart {
 		b.read(&c.Events[i])
 	}
 	b.now = len(c.Events)
-	times[b.now] = max(c.Lasted, times[max(b.now-1, 0)])
+	if times[b.now] = times[max(b.now-1, 0)]; !c.Partial {
+		times[b.now] = max(times[b.now], c.Lasted)
+	}
 	if c.Failure != "" {
 		b.point(&b.turns, Failure, "failed", "The scenario failed", texts.part("message", c.Failure))
 	}
@@ -149,6 +152,9 @@ func Lay(c Conversation, texts *Texts) *Chart {
 	b.stack()
 	for _, m := range b.chart.Marks {
 		m.Label, m.Title = brief(m.Label), brief(m.Title)
+		if m.Kind == Failure {
+			m.When = "at " + Clock(c.Lasted)
+		}
 	}
 	return &b.chart
 }
