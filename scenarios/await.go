@@ -69,7 +69,7 @@ func (r *run) count(args []string) error {
 	if len(got) > 0 {
 		details = "\n" + text.Indent(strings.Join(text.Names(got[:min(len(got), 10)], (*event.Event).String), "\n"), "    ")
 	}
-	return fmt.Errorf("expected %s, and there %s.%s", text.Count(want, "such event"), thereAre(len(got)), details)
+	return fmt.Errorf("%w %s, and there %s.%s", errMiscounted, text.Count(want, "such event"), thereAre(len(got)), details)
 }
 
 func thereAre(n int) string {

@@ -25,6 +25,8 @@ import (
 const (
 	atHook    = "loopsim-at"
 	enterHook = "loopsim-enter"
+	// linesPerLine is a line and its hooks.
+	linesPerLine = 3
 )
 
 // The verbs of testscript itself.
@@ -88,12 +90,15 @@ func (r *run) interpret() error {
 	t.Run("", func(t testscript.T) {
 		testscript.RunT(t, testscript.Params{
 			Files: []string{f.script}, WorkdirRoot: f.root, Cmds: commands, Setup: r.setup, Condition: condition,
+			ContinueOnError: r.trial != nil,
 		})
 	})
 	switch {
 	case t.skipped:
 		r.result.Verdict = Skip
 		r.remark(cmp.Or(t.reason, "skipped"))
+	case r.trial != nil && t.reason == "":
+		return r.judge(t.log.String())
 	case t.failed:
 		return cmp.Or(context.Cause(r.ctx), r.err, r.builtinFailure(t))
 	}
@@ -140,6 +145,9 @@ func (r *run) enter(*testscript.TestScript, bool, []string) {
 	line := r.line
 	r.outside = slices.Contains(builtinOthers, line.Verb)
 	r.asserted = r.asserted || slices.Contains(builtinChecks, line.Verb) || line.Verb == "exec" && line.Negated
+	if r.trial != nil && slices.Contains(builtinChecks, line.Verb) {
+		r.check(r.expect())
+	}
 	if line.Verb == "cmp" && !line.Negated && r.options.Update {
 		r.check(r.update())
 	}
@@ -164,14 +172,20 @@ func (r *run) command(verb Verb) func(*testscript.TestScript, bool, []string) {
 		if len(args) < verb.least || len(args) > verb.most {
 			r.check(errors.New("usage: " + verb.Usage))
 		}
-		r.check(verb.run(r, args))
+		if r.trial != nil {
+			r.check(r.try(verb, args))
+		} else {
+			r.check(verb.run(r, args))
+		}
 	}
 }
 
 // check ends the script if there is an error.
 func (r *run) check(err error) {
 	if err != nil {
-		r.err = err
+		if r.err = err; r.trial != nil { // testscript would go on after Fatalf
+			runtime.Goexit()
+		}
 		r.ts.Fatalf("%v", err)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"loopsim/agent"
+	"loopsim/agent/live"
 	"loopsim/internal/event"
 	"loopsim/internal/text"
 	"loopsim/internal/transcript"
@@ -21,6 +22,9 @@ type Options struct {
 	Update bool
 	// Stage, if set, runs the conversation in place of the simulator.
 	Stage func(Setup) (Stage, error)
+	// Live, if set, gives a real model, to which the inputs go in real time. Model lines and exact
+	// times are ignored, and each expectation is listed in the remarks as holding or not.
+	Live func(*agent.Settings) (live.Client, error)
 }
 
 // Verdict is how a run went.

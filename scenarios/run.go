@@ -40,6 +40,7 @@ type run struct {
 	stage    Stage                  // nil until a verb needs it
 	ts       *testscript.TestScript // nil in a Session
 	ready    func(agent string) bool
+	trial    *trial // nil unless the model is real
 
 	line     Line // that is running
 	outside  bool // the last line was one of testscript's own
@@ -54,6 +55,9 @@ type run struct {
 func Run(ctx context.Context, s *Scenario, o Options) *Result {
 	began := time.Now()
 	r := &run{ctx: ctx, scenario: s, options: o, settings: agent.DefaultSettings(), result: &Result{Scenario: s, Verdict: Pass}}
+	if o.Live != nil {
+		r.trial, r.options.Stage = &trial{outcomes: map[int]error{}}, r.openLive
+	}
 	err := r.play()
 	atEnd := err == nil
 	if atEnd && r.result.Verdict == Pass {

@@ -18,11 +18,12 @@ import (
 	"loopsim/internal/event"
 	"loopsim/internal/text"
 	"loopsim/sandbox"
+	"loopsim/scenarios/record"
 )
 
 type liveFlags struct {
-	set          []string
-	task, events string
+	set                  []string
+	task, events, record string
 }
 
 func liveCommand() *cobra.Command {
@@ -48,6 +49,7 @@ func liveCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVarP(&f.task, "prompt", "p", "", "run one `PROMPT`, wait for its async jobs, and exit")
 	flags.StringVar(&f.events, "events", "", "write the event log to `FILE`, as JSON Lines")
+	flags.StringVar(&f.record, "record", "", "write the conversation to `FILE`, as a scenario for loopsim run")
 	setFlag(cmd, &f.set)
 	return cmd
 }
@@ -64,48 +66,17 @@ func (f *liveFlags) run(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
+	if err := live.CanRun(&s); err != nil {
+		return err
+	}
 	policy, err := livePolicy(cmd.ErrOrStderr())
 	if err != nil {
 		return err
 	}
-	spared := false
-	defer func() {
-		if !spared {
-			_ = sandbox.RemoveAll(policy.Temp) // what cannot be removed is the system's to clear
-		}
-	}()
-
-	var user *repl.REPL
-	var log io.Writer
-	talk, err := live.Open(live.Config{
-		Settings: &s, Tools: tools.Toolbox(&s), Policy: policy.With(&s), Client: client,
-		OnText: func(piece string) { user.Text(piece) },
-		Readers: []event.Reader{func(e *event.Event) {
-			user.Read(e)
-			if log != nil {
-				user.Fail(logEvent(log, e))
-			}
-		}},
-	})
-	if err != nil {
-		return err
-	}
-	defer func() {
-		_ = talk.Close()
-		spared = reportDetached(cmd.ErrOrStderr(), talk)
-	}()
-
-	// Files are opened last, so that a failed start costs none.
-	out := outputs{cmd: cmd}
-	defer out.close()
-	if log, err = out.open("events", f.events); err != nil {
-		return err
-	}
-	user = repl.New(repl.Config{
-		In: os.Stdin, Out: out.text(), Errors: cmd.ErrOrStderr(), Colour: wantsColour(out.text()), Task: f.task,
-		Banner: "loopsim live, on " + client.Model() + ". /help lists the commands, and Ctrl+D quits.",
-	})
-	switch err := cmp.Or(user.Run(talk), out.close()); {
+	run := liveRun{liveFlags: f, cmd: cmd, client: client, out: outputs{cmd: cmd}}
+	run.config = live.Config{Settings: &s, Tools: tools.Toolbox(&s), Policy: policy.With(&s), Client: client}
+	defer run.cleanUp()
+	switch err := run.converse(); {
 	case errors.Is(err, repl.ErrTurnFailed):
 		return errFailed
 	case errors.Is(err, repl.ErrSignalled):
@@ -115,9 +86,96 @@ func (f *liveFlags) run(cmd *cobra.Command, _ []string) error {
 	}
 }
 
+// A liveRun is one conversation and the files that follow it.
+type liveRun struct {
+	*liveFlags
+	cmd    *cobra.Command
+	client *provider.Client
+	config live.Config
+	out    outputs
+
+	talk      *live.Conversation
+	user      *repl.REPL
+	log       *outputFile // nil without --events
+	recording *recording  // nil without --record
+}
+
+func (r *liveRun) converse() (err error) {
+	r.config.OnText = func(piece string) { r.user.Text(piece) }
+	r.config.Readers = []event.Reader{func(e *event.Event) {
+		if r.user.Read(e); r.log != nil {
+			r.user.Fail(logEvent(r.log, e))
+		}
+	}}
+	if err := r.startRecording(); err != nil {
+		return fmt.Errorf("--record: %w", err)
+	}
+	if r.talk, err = live.Open(r.config); err != nil {
+		return err
+	}
+	// This comes last, so that a failed start costs no file.
+	if r.log, err = r.out.follow("events", r.events); err != nil {
+		return err
+	}
+	r.user = repl.New(repl.Config{
+		In: os.Stdin, Out: r.out.text(), Errors: r.cmd.ErrOrStderr(), Colour: wantsColour(r.out.text()), Task: r.task,
+		Banner: "loopsim live, on " + r.client.Model() + ". /help lists the commands, and Ctrl+D quits.",
+	})
+	if r.recording != nil {
+		r.recording.Follow(r.talk.Agent)
+	}
+	ended := r.user.Run(r.talk)
+	if r.recording != nil {
+		_, err = r.recording.save()
+	}
+	return cmp.Or(err, r.out.commit(), ended)
+}
+
+func (r *liveRun) startRecording() (err error) {
+	switch r.record {
+	case "":
+		return nil
+	case "-":
+		r.recording = &recording{}
+		r.recording.stdout, err = r.out.open("record", r.record)
+	case r.events:
+		return errors.New("--events names the same file")
+	default:
+		r.recording, err = openRecording(r.record)
+	}
+	if err != nil {
+		return err
+	}
+	r.recording.Recorder, err = record.New(record.Config{
+		Model: r.client.Model(), Set: r.set, Policy: r.config.Policy, Own: []string{r.record, r.events},
+		Secrets: []string{r.client.Key(), os.Getenv("OPENAI_API_KEY"), os.Getenv("ANTHROPIC_API_KEY"), os.Getenv("ANTHROPIC_AUTH_TOKEN")},
+		Changed: func() { r.recording.changed(r.talk.Loop, r.user.Fail) },
+	})
+	r.config.Tap = r.recording.Tap
+	return err
+}
+
+// cleanUp leaves nothing behind but the detached commands, and the folder that holds their logs.
+func (r *liveRun) cleanUp() {
+	complain := func(err error) {
+		if err != nil {
+			fmt.Fprintln(r.cmd.ErrOrStderr(), "loopsim:", text.Visible(err.Error()))
+		}
+	}
+	if r.recording != nil && r.recording.Recorder != nil {
+		r.recording.Close()
+	}
+	if r.talk != nil {
+		if complain(r.talk.Close()); reportDetached(r.cmd.ErrOrStderr(), r.talk) {
+			return
+		}
+	}
+	complain(sandbox.RemoveAll(r.config.Policy.Temp))
+}
+
 // logEvent writes e through at once, for whoever follows the file.
-func logEvent(w io.Writer, e *event.Event) error {
-	if err := cmp.Or(event.WriteJSON(w, "", e), w.(*outputFile).Flush()); err != nil {
+func logEvent(w *outputFile, e *event.Event) error {
+	if err := cmp.Or(event.WriteJSON(w, "", e), w.Flush()); err != nil {
 		return fmt.Errorf("--events: %w", err)
 	}
 	return nil

@@ -20,6 +20,7 @@ import (
 type runFlags struct {
 	options scenarios.Options
 	verbose bool
+	live    bool
 	count   int
 	only    string
 	events  string
@@ -49,17 +50,21 @@ func runCommand() *cobra.Command {
 	flags.StringVar(&f.events, "events", "", "write the event log to `FILE`, as JSON Lines")
 	flags.StringVar(&f.junit, "junit", "", "write the results to `FILE`, as JUnit XML")
 	flags.StringVar(&f.html, "html", "", "write the timelines to `FILE`, as one self-contained page")
+	flags.BoolVar(&f.live, "live", false, "send the inputs to the real model, and report which expectations hold")
 	setFlag(cmd, &f.options.Set)
 	return cmd
 }
 
 func (f *runFlags) run(cmd *cobra.Command, paths []string) error {
 	all, err := f.choose(paths)
+	if err == nil && f.live {
+		err = goLive(all, &f.options)
+	}
 	if err != nil {
 		return err
 	}
 	out := outputs{cmd: cmd}
-	defer out.close()
+	defer out.discard()
 	reports, err := f.reports(&out)
 	if err != nil {
 		return err
@@ -79,7 +84,10 @@ func (f *runFlags) run(cmd *cobra.Command, paths []string) error {
 			verdict = errFailed
 		}
 	}
-	return cmp.Or(context.Cause(ctx), reports.Close(), out.close(), verdict)
+	if err := cmp.Or(context.Cause(ctx), reports.Close()); err != nil {
+		return err
+	}
+	return cmp.Or(out.commit(), verdict)
 }
 
 func (f *runFlags) choose(paths []string) ([]*scenarios.Scenario, error) {

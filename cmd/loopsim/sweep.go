@@ -5,11 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"runtime"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -82,13 +80,10 @@ func (f *sweepFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 
-	out := outputs{cmd: cmd}
-	defer out.close()
-	var files [3]io.Writer
+	out := outputs{cmd: cmd, inputs: args}
+	defer out.discard()
+	var files [3]*outputFile
 	for i, file := range [][2]string{{"csv", f.csv}, {"html", f.html}, {"save", f.save}} {
-		if slices.ContainsFunc(args, func(input string) bool { return isSameFile(input, file[1]) }) {
-			return fmt.Errorf("--%s would overwrite %s, which is an input", file[0], file[1])
-		}
 		if files[i], err = out.open(file[0], file[1]); err != nil {
 			return err
 		}
@@ -104,22 +99,18 @@ func (f *sweepFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	for i, write := range []func(io.Writer) error{answer.WriteCSV, answer.WriteHTML, result.Save} {
 		if files[i] != nil {
-			err = cmp.Or(err, write(files[i]))
+			if err := write(files[i]); err != nil {
+				return fmt.Errorf("--%s: %w", files[i].flag, err)
+			}
 		}
 	}
-	if err = cmp.Or(out.close(), err); err != nil {
+	if err := out.commit(); err != nil {
 		return err
 	}
 	if err = answer.WriteText(out.text()); err == nil && answer.Best == nil && !answer.Partial() && f.question.Require != nil {
 		return errFailed
 	}
 	return err
-}
-
-func isSameFile(a, b string) bool {
-	first, err1 := os.Stat(a)
-	second, err2 := os.Stat(b)
-	return err1 == nil && err2 == nil && os.SameFile(first, second)
 }
 
 // ask puts what the flags say in place of what a workload asks.
@@ -182,30 +173,4 @@ func runSweep(cmd *cobra.Command, plan *sweep.Sweep) (*sweep.Result, error) {
 		defer showProgress(stderr, plan.Progress)()
 	}
 	return plan.Run(ctx)
-}
-
-// showProgress draws a bar on a terminal, from the first second on, until stop is called.
-func showProgress(w io.Writer, progress func() (done, total int64)) (stop func()) {
-	const width = 30
-	began, stopping := time.Now(), make(chan struct{})
-	go func() {
-		for tick, line := time.After(time.Second), ""; ; tick = time.After(time.Second / 5) {
-			select {
-			case <-stopping:
-				fmt.Fprintf(w, "\r%*s\r", len(line), "")
-				stopping <- struct{}{}
-				return
-			case <-tick:
-				done, total := progress()
-				part := float64(done+1) / float64(total+1)
-				left := time.Duration(float64(time.Since(began)) * (1 - part) / part).Round(time.Second)
-				line = fmt.Sprintf("[%-*s] %3.0f%%  %-16s", width, strings.Repeat("#", int(part*width)), part*100, left.String()+" left")
-				fmt.Fprint(w, "\r", line)
-			}
-		}
-	}()
-	return func() {
-		stopping <- struct{}{}
-		<-stopping
-	}
 }

@@ -11,7 +11,6 @@ import (
 )
 
 const (
-	ctrlB, ctrlC = "\x02", "\x03"
 	// A line that follows another within this time, with nothing new to react to, was written ahead.
 	burst = 50 * time.Millisecond
 	// answerWait is how long a task waits for an answer from a pipe, which may be one that nobody writes to.
@@ -41,14 +40,6 @@ type lines struct {
 type line struct {
 	text  string
 	ahead bool
-}
-
-func (l *lines) begin() {
-	r := l.repl
-	l.fedAfter = -1
-	if r.Task != "" {
-		r.talk.Input(r.Task)
-	}
 }
 
 // read hands over each read's lines together.
@@ -107,58 +98,65 @@ func (l *lines) take(texts []string, ended bool) chan struct{} {
 	return l.room
 }
 
-// feed does the next thing that the input calls for, if the conversation is ready for it.
-func (l *lines) feed() {
-	r, talk := l.repl, l.repl.talk
-	if !l.reading && (r.Task == "" || talk.Asking()) {
+// next is what the input calls for now, or nil if the conversation is not ready for it.
+func (l *lines) next() func() {
+	task, talk := l.repl.Task != "", l.repl.talk
+	if !l.reading && (!task || talk.Asking()) {
 		l.reading = true
 		go l.read()
 	}
 	switch {
-	case talk.Stopping():
-		return
-	case len(l.pending) > 0 && l.enter(l.pending[0]):
-		l.fedAt, l.fedAfter = talk.Loop.Now(), r.news
-		l.deadline.Stop()
+	case len(l.pending) > 0 && l.ready(l.pending[0]):
+		return l.enter
 	case talk.Asking() && l.ended:
-		talk.CloseInput()
-	case talk.Asking() && r.Task != "" && !l.typed && !l.deadline.Pending():
+		return talk.CloseInput
+	case talk.Asking() && task && !l.typed && !l.deadline.Pending():
 		l.deadline = talk.Loop.After(answerWait, talk.CloseInput)
-	case talk.AtRest() && (r.Task != "" || l.ended):
-		talk.Shutdown()
-	default:
-		return
+	case talk.AtRest() && (task || l.ended):
+		return talk.Shutdown
 	}
-	talk.Loop.Post(func() {}) // to be asked again, once what follows from this has run
+	return nil
 }
 
-// enter reports whether it did anything.
-func (l *lines) enter(next line) bool {
-	r, talk := l.repl, l.repl.talk
-	_, answer := gate.Yes(next.text)
-	answer = answer && (talk.Asking() || strings.TrimSpace(next.text) != "")
+func (l *lines) ready(next line) bool {
+	talk := l.repl.talk
 	switch {
-	case r.Task != "" && !talk.Asking():
-		return false
+	case talk.Asking() || l.repl.Task != "":
+		return talk.Asking()
+	case l.typed || next.text == ctrlB || next.text == ctrlC:
+		return true
+	case isAnswer(next.text) && strings.TrimSpace(next.text) != "":
+		return talk.AtRest() || !next.ahead && !talk.InTurn()
+	}
+	return !next.ahead || !talk.InTurn()
+}
+
+func (l *lines) enter() {
+	r, next := l.repl, l.pending[0]
+	l.fedAt, l.fedAfter = r.talk.Loop.Now(), r.news
+	l.deadline.Stop()
+	switch {
 	case next.text == ctrlC:
 		r.interrupt()
 	case next.text == ctrlB:
-		talk.Promote()
-	case talk.Asking() && !answer && (next.ahead || r.Task != ""):
-		talk.Input("n") // the author did not foresee this question, and a later y is not meant for it
-		if !l.typed {
-			return true
-		}
-	case talk.Asking():
-		talk.Input(next.text)
-	case answer && !l.typed && (talk.InTurn() || next.ahead && !talk.AtRest()), next.ahead && talk.InTurn():
-		return false
+		r.talk.Promote()
+	case !r.talk.Asking() || isAnswer(next.text):
+		r.talk.Input(next.text)
+	case r.Task != "":
+		r.talk.Input("n")
+	case next.ahead: // its author did not foresee this question, and a later y is not meant for it
+		r.talk.Input("n")
+		return
 	default:
-		talk.Input(next.text)
+		r.talk.Input(next.text)
 	}
 	if l.pending = l.pending[1:]; l.room != nil && len(l.pending) < mostPending {
 		close(l.room)
 		l.room = nil
 	}
-	return true
+}
+
+func isAnswer(line string) bool {
+	_, ok := gate.Yes(line)
+	return ok
 }

@@ -2,6 +2,7 @@
 package repl
 
 import (
+	"bufio"
 	"cmp"
 	"errors"
 	"io"
@@ -45,10 +46,18 @@ type REPL struct {
 
 // New returns a REPL that has not yet touched the terminal.
 func New(c Config) *REPL {
-	r := &REPL{Config: c}
-	r.view = view{screen: &plain{out: c.Out}, colour: c.Colour}
+	r := &REPL{Config: c, view: view{colour: c.Colour}}
 	if c.Task != "" {
 		r.errors = c.Errors
+	}
+	out, _ := c.Out.(*os.File)
+	typed := term.IsTerminal(int(c.In.Fd()))
+	atTerminal := typed && term.IsTerminal(int(out.Fd()))
+	if atTerminal && c.Task == "" {
+		r.screen = &terminal{in: c.In, out: out, editor: newEditor()}
+	} else {
+		r.screen = &plain{out: bufio.NewWriter(c.Out), echoed: atTerminal}
+		r.lines = &lines{repl: r, typed: typed, fedAfter: -1}
 	}
 	return r
 }
@@ -60,28 +69,46 @@ func (r *REPL) Fail(err error) { r.err = cmp.Or(r.err, err) }
 func (r *REPL) Run(talk *live.Conversation) error {
 	r.talk = talk
 	r.watchSignals()
-	r.lines = &lines{repl: r, typed: term.IsTerminal(int(r.In.Fd()))}
-	r.lines.begin()
-	talk.RunUntil(func() bool {
-		if r.Fail(r.screen.err()); r.err != nil {
-			talk.Shutdown()
+	if t, ok := r.screen.(*terminal); ok {
+		defer t.close()
+		if err := t.open(); err != nil {
+			return err
 		}
-		if r.lines != nil {
-			r.lines.feed()
+		r.note(r.Banner)
+		go r.readKeys(t)
+	} else if r.Task != "" {
+		talk.Input(r.Task)
+	}
+	talk.RunUntil(func() bool {
+		r.Fail(r.screen.flush())
+		if act := r.next(); act != nil {
+			talk.Loop.Post(act) // so that what follows from it shares its instant
 		}
 		return talk.Stopped()
 	})
-	r.Fail(r.screen.err())
 	if r.ending == event.Failed || r.ending == event.OutOfRounds {
 		r.Fail(ErrTurnFailed)
 	}
 	return r.err
 }
 
+// next is what to do now that all that was due has run, or nil.
+func (r *REPL) next() func() {
+	switch {
+	case r.talk.Stopping():
+		return nil
+	case r.err != nil:
+		return r.talk.Shutdown
+	case r.lines != nil:
+		return r.lines.next()
+	}
+	return nil
+}
+
 // watchSignals goes on after Run, so that a second signal does not cut the cleanup short.
 func (r *REPL) watchSignals() {
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT)
+	signals := make(chan os.Signal, 4)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT, syscall.SIGWINCH)
 	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
 		signal.Notify(signals, syscall.SIGHUP)
 	}
@@ -96,9 +123,11 @@ func (r *REPL) watchSignals() {
 
 // signalled takes INT for Ctrl+C as long as the user can still say what to do next.
 func (r *REPL) signalled(sig os.Signal) {
-	if sig == syscall.SIGINT && r.Task == "" && (r.lines == nil || !r.lines.ended) {
+	switch {
+	case sig == syscall.SIGWINCH: // the next flush sees the new size
+	case sig == syscall.SIGINT && r.Task == "" && (r.lines == nil || !r.lines.ended):
 		r.interrupt()
-	} else {
+	default:
 		r.Fail(ErrSignalled)
 	}
 }

@@ -1,6 +1,7 @@
 package repl
 
 import (
+	"bufio"
 	"fmt"
 	"io"
 	"strings"
@@ -19,8 +20,10 @@ type screen interface {
 	write(s string)
 	// ask says whether the next line will be taken for an answer.
 	ask(open bool)
-	// err is the first write that failed.
-	err() error
+	// answered shows the answer, after the choices.
+	answered(line string)
+	// flush shows all that has been written.
+	flush() error
 }
 
 // view is the transcript as it happens, with the reply's text streamed and each turn's cost added.
@@ -69,11 +72,13 @@ func (v *view) Read(e *event.Event) {
 		if main && !e.Retry && v.errors != nil {
 			lines = ""
 			v.endLine()
+			_ = v.screen.flush() // the next one fails too
 			fmt.Fprintln(v.errors, "loopsim:", text.Visible(e.Text))
 		}
 	case event.Input:
 		if strings.HasPrefix(lines, transcript.Choices) {
-			v.asked = 0
+			v.asked, lines = 0, ""
+			v.screen.answered(text.Visible(e.Text))
 		} else if strings.TrimSpace(e.Text) == "" {
 			lines = ""
 		}
@@ -88,16 +93,11 @@ func (v *view) Read(e *event.Event) {
 			lines = v.turnEnded(e.Reason, lines)
 		}
 	}
-	if v.asked == 0 {
-		v.screen.ask(false)
-	}
 	if lines != "" {
 		v.endLine()
 		v.screen.write(v.paint(e.Type, lines))
 	}
-	if v.asked != 0 {
-		v.screen.ask(true)
-	}
+	v.screen.ask(v.asked != 0)
 }
 
 func (v *view) turnEnded(reason event.Reason, lines string) string {
@@ -147,26 +147,31 @@ func (v *view) paint(t event.Type, lines string) string {
 
 // plain is a screen with no editor: a pipe, a file, or a terminal that does its own echoing.
 type plain struct {
-	out    io.Writer
-	prompt bool // show the choices, for a person who answers after them
+	out    *bufio.Writer // keeps its first error for flush
+	echoed bool          // the terminal shows what is typed
 	asking bool
-	failed error
+	shown  bool // the line so far is the choices
 }
 
 func (p *plain) write(s string) {
-	if p.asking {
-		p.asking, s = false, "\n"+s
+	if p.shown {
+		p.shown, s = false, "\n"+s
 	}
-	if p.failed == nil {
-		_, p.failed = io.WriteString(p.out, s)
+	_, _ = p.out.WriteString(s)
+}
+
+func (p *plain) ask(open bool) { p.asking = open }
+
+func (p *plain) answered(line string) {
+	if p.shown = false; !p.echoed {
+		p.write(line + "\n")
 	}
 }
 
-func (p *plain) ask(open bool) {
-	if open && p.prompt && !p.asking {
+func (p *plain) flush() error {
+	if p.asking && !p.shown {
 		p.write(transcript.Choices)
-		p.asking = true
+		p.shown = true
 	}
+	return p.out.Flush()
 }
-
-func (p *plain) err() error { return p.failed }

@@ -1,0 +1,134 @@
+package main
+
+import (
+	"bufio"
+	"flag"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"loopsim/scenarios"
+)
+
+var fullLength = flag.Bool("full-length", false, "record the experiments with their own sleeps and latencies, which takes 23 s")
+
+// record runs live, then replays its recording in an empty folder, and checks that the events are the same.
+func (r *rig) record(stdin string, args ...string) (recording string) {
+	r.t.Helper()
+	r.run(exitOK, stdin, append([]string{"live", "--record", r.file("r.txtar"), "--events", r.file("live.jsonl")}, args...)...)
+	r.replay()
+	assert.Equal(r.t, r.events("live.jsonl"), r.events("replay.jsonl"))
+	return r.read("r.txtar")
+}
+
+func (r *rig) replay() {
+	r.t.Helper()
+	cmd := r.command("run", "r.txtar", "--events", "replay.jsonl")
+	cmd.Dir, cmd.Env = r.out, r.env[:2] // no key and no server
+	output, err := cmd.CombinedOutput()
+	require.NoError(r.t, err, "%s\n%s", output, r.read("r.txtar"))
+}
+
+func TestTheExperimentsReplayAsRecorded(t *testing.T) {
+	for _, s := range scenarios.Experiments() {
+		t.Run(s.Name, func(t *testing.T) {
+			t.Parallel()
+			source := strings.ReplaceAll(s.Source(), "\nmodel ", "\nmodel -after 1s ")
+			if !*fullLength {
+				// Hurried, a job may end later than the script expects. That has to replay as well.
+				source = regexp.MustCompile(`-after 1s( -sees '.*?')?`).ReplaceAllString(source, "-after 30ms")
+				source = "model -on . say Noted.\n" + strings.Replace(source, "sleep 20", "sleep 0.3", 1)
+			}
+			r := newRig(t, source)
+			var typed string
+			for _, line := range s.Lines {
+				if line.Verb == "user" {
+					typed += line.Args[0] + "\n"
+				}
+			}
+			assert.Contains(t, r.record(typed), "await job.start id=bg_1")
+		})
+	}
+}
+
+func TestARecordingHasTheFilesThatItNeedsAndNoOther(t *testing.T) {
+	r := newRig(t, `
+model call bash '{"command":"sh build.sh"}' read_file '{"path":"说 明.txt"}'
+model call edit_file '{"path":"说 明.txt","old_string":"before","new_string":"after"}'
+model say Done.
+-- build.sh --
+cat "src/$(echo ma)in.c" > made.txt
+-- src/main.c --
+int main;
+-- unrelated.txt --
+private
+`)
+	r.write("说 明.txt", "before\r\n-- not a member --\nno final newline")
+	recording := r.record("Build.\n", "--set", "permission=allow")
+	for _, member := range []string{"build.sh", "src/main.c", "说 明.txt"} {
+		assert.Contains(t, recording, "\n-- "+member+" --\n")
+	}
+	assert.NotContains(t, recording, "unrelated")
+	assert.NotContains(t, recording, "-- made.txt")
+	assert.Contains(t, recording, "await tool.result tool=edit_file status=ok")
+}
+
+func TestARecordingHoldsNoSecret(t *testing.T) {
+	r := newRig(t, `
+model call bash '{"command":"cat .env config.txt"}'
+model say 'The password is hunter2-4711, and the key `+rigKey+`.'
+-- .env --
+PASSWORD=hunter2-4711
+-- config.txt --
+key: `+rigKey+`
+`)
+	r.run(exitOK, "My key is "+rigKey+".\n", "live", "--record", r.file("r.txtar"))
+	r.replay()
+	recording := r.read("r.txtar")
+	assert.NotContains(t, recording, rigKey)
+	assert.NotContains(t, recording, "hunter2")
+	assert.NotContains(t, recording, r.work)
+	assert.Contains(t, recording, "# Left out: .env (it may hold a secret).")
+}
+
+func TestErrorsAndSubAgentsReplay(t *testing.T) {
+	r := newRig(t, `
+model -retry-after 10ms fail 429
+model call sub_agent '{"description":"left one","prompt":"a"}' sub_agent '{"description":"right","prompt":"b"}'
+model -agent 'left one' -after 20ms call bash '{"command":"echo a"}'
+model -agent 'left one' say A.
+model -agent right -escapes say 'It''s\n$HOME # B.'
+model call bash '{"command": '
+model say Done.`)
+	assert.Contains(t, r.record("Go.\n"), "await model.error status=429 retry=true")
+}
+
+func TestAKilledRunKeepsItsRecording(t *testing.T) {
+	r := newRig(t, "model say First.\nmodel say Second.\nmodel -after 1h say Never.")
+	cmd := r.command("live", "--record", r.file("r.txtar"))
+	cmd.Stdin = strings.NewReader("one\ntwo\nthree\n")
+	stdout, err := cmd.StdoutPipe()
+	require.NoError(t, err)
+	require.NoError(t, cmd.Start())
+	for lines := bufio.NewScanner(stdout); lines.Scan() && lines.Text() != "> three"; {
+		t.Log(lines.Text())
+	}
+	require.NoError(t, cmd.Process.Kill())
+	require.Error(t, cmd.Wait())
+	r.replay()
+	assert.Contains(t, r.read("r.txtar"), "say Second.")
+}
+
+func TestAFailedStartSparesAnEarlierRecording(t *testing.T) {
+	r := newRig(t, "model fail 401")
+	r.write("old.txtar", "precious")
+	r.run(exitFailed, "", "live", "-p", "Hello.", "--record", "old.txtar")
+	kept, err := os.ReadFile(filepath.Join(r.work, "old.txtar"))
+	require.NoError(t, err)
+	assert.Equal(t, "precious", string(kept))
+}

@@ -1,0 +1,164 @@
+package scenarios
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"loopsim/agent"
+	"loopsim/agent/live"
+	"loopsim/internal/event"
+	"loopsim/internal/loop"
+)
+
+const (
+	// A line may take this many times shell.patience, as long as things keep happening.
+	busyLine = 10
+	// moment is long enough for a quick command.
+	moment = 200 * time.Millisecond
+)
+
+var errTooLong = errors.New("gave up waiting")
+
+// realTime is the stage of [Options.Live]. The conversation runs only while a verb waits for it.
+type realTime struct {
+	*live.Conversation
+	setup  Setup
+	detach func() bool
+
+	events  int
+	stirred time.Duration // when something last happened
+	began   time.Duration // the present line
+	skipped time.Duration // the parts of an advance that were not waited for
+}
+
+func openRealTime(s Setup, client live.Client) (*realTime, error) {
+	stage := &realTime{setup: s}
+	var err error
+	stage.Conversation, err = live.Open(live.Config{
+		Settings: s.Settings, Tools: s.Tools, Policy: s.Policy, Client: client,
+		Readers: []event.Reader{stage.read},
+		Tap:     func(c *agent.Config) { c.Model = unhurried{c.Model, c.Loop, min(moment, s.Settings.ModelLatency)} },
+	})
+	if err != nil {
+		return nil, err
+	}
+	stage.detach = context.AfterFunc(s.Context, func() { stage.Call(func() {}) })
+	return stage, nil
+}
+
+func (s *realTime) read(e *event.Event) {
+	s.events, s.stirred = s.events+1, e.At
+	shown := *e
+	shown.At = s.Now()
+	s.setup.Reader(&shown)
+}
+
+// unhurried holds back a reply that comes sooner than any real model's, as a local fake's does.
+// Scenarios count on a quick command being quicker than the model.
+type unhurried struct {
+	agent.Model
+	loop  *loop.Loop
+	least time.Duration
+}
+
+func (m unhurried) Ask(req *agent.Request, done func(agent.Reply, error)) func() {
+	due := m.loop.Now() + m.least
+	var held *loop.Timer
+	cancel := m.Model.Ask(req, func(reply agent.Reply, err error) {
+		held = m.loop.After(due-m.loop.Now(), func() { done(reply, err) })
+	})
+	return func() {
+		cancel()
+		held.Stop()
+	}
+}
+
+// run runs the conversation until done reports true, or for d.
+func (s *realTime) run(d time.Duration, done func() bool) error {
+	limit := s.Loop.After(d, func() {})
+	defer limit.Stop()
+	s.RunUntil(func() bool { return done() || !limit.Pending() || s.setup.Context.Err() != nil })
+	return context.Cause(s.setup.Context)
+}
+
+func (s *realTime) Resume(bool) error {
+	s.began = s.Loop.Now()
+	return nil
+}
+
+// act gives f an instant of its own, and finishes it.
+func (s *realTime) act(f func()) error {
+	if s.Stopping() {
+		return errExited
+	}
+	s.Loop.Post(f)
+	s.Loop.RunDue()
+	return nil
+}
+
+func (s *realTime) Input(line string) error { return s.act(func() { s.Agent.Input(line) }) }
+func (s *realTime) CloseInput() error       { return s.act(s.Agent.CloseInput) }
+func (s *realTime) Takes(time.Duration)     {}
+
+func (s *realTime) Now() time.Duration {
+	return loop.Later(s.Loop.Now().Truncate(time.Millisecond), s.skipped)
+}
+
+func (s *realTime) Press(key event.Key) error {
+	if key == event.Interrupt {
+		return s.act(s.Interrupt)
+	}
+	return s.act(s.Promote)
+}
+
+// still reports whether nothing can happen until the script acts.
+func (s *realTime) still() bool {
+	return s.Stopped() || !s.Stopping() && len(s.Jobs.Running()) == 0 && s.AtRest()
+}
+
+func (s *realTime) Step(limit time.Duration) (bool, error) {
+	now, seen, patience := s.Loop.Now(), s.events, s.setup.Settings.ShellPatience
+	silence := loop.Later(s.stirred, patience)
+	deadline := min(silence, loop.Later(s.began, min(patience, loop.Forever/busyLine)*busyLine))
+	stuck := func() bool { return s.still() || limit == loop.Forever && s.Asking() && !s.Jobs.Awaited() }
+	err := s.run(min(deadline-now, limit-s.Now()), func() bool { return s.events > seen || stuck() })
+	switch late := s.Loop.Now() >= deadline; {
+	case err != nil || !late && (s.events > seen || s.Now() >= limit):
+		return true, err
+	case limit != loop.Forever:
+		if !stuck() {
+			s.setup.Remark("an advance was cut short: " + s.tooLong(deadline == silence).Error())
+		}
+		s.skipped, s.stirred = s.skipped+max(limit-s.Now(), 0), s.Loop.Now()
+		return true, nil
+	case stuck() && (!late || deadline == silence):
+		return false, nil
+	}
+	return false, s.tooLong(deadline == silence)
+}
+
+func (s *realTime) tooLong(silent bool) error {
+	patience := s.setup.Settings.ShellPatience
+	if silent {
+		return fmt.Errorf("%w after %v in which nothing happened (shell.patience). %s", errTooLong, patience, s.Waiting())
+	}
+	return fmt.Errorf("%w after %v on one line (%d times shell.patience). %s", errTooLong, busyLine*patience, busyLine, s.Waiting())
+}
+
+// settle gives jobs a moment to act on files, where the simulator would wait until they are idle.
+func (s *realTime) settle() error {
+	return s.run(moment, func() bool { return len(s.Jobs.Running()) == 0 })
+}
+
+func (s *realTime) Finish() error {
+	s.Loop.Post(s.Shutdown)
+	return s.run(loop.Forever, s.Stopped) // the shutdown has limits of its own
+}
+
+func (s *realTime) Close() error {
+	s.detach()
+	return cmp.Or(s.KillAll(), s.Conversation.Close())
+}
