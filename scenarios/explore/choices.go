@@ -23,7 +23,8 @@ var inputs = []choice[step]{
 	{2, func(g *generator) step { return g.line(pick(g, "/goal ", "/goal ", "/goal -budget 250 ")) }},
 	{2, typed("/goal pause", "/goal resume", "/goal resume", "/goal clear", "/goal")},
 	{1, typed("y", "n", "", "/jobs", "/help", "/q", "/usr/bin is a path")},
-	{1, typed("/exit")},
+	{1, func(g *generator) step { return pick(g, step{verb: user, text: "/exit"}, step{verb: eof}) }},
+	{3, func(g *generator) step { return step{verb: takes, wait: g.duration()} }}, // a command that is slow to die, too
 }
 
 var replies = []choice[reply]{
@@ -90,7 +91,7 @@ var calls = []choice[call]{
 var statements = []choice[string]{
 	{8, func(g *generator) string { return "sleep " + seconds(g.duration()) }},
 	{4, fixed("echo hi")},
-	{2, fixed("sleep 3600")},
+	{2, fixed("sleep 660")}, // past the default stall.quiet
 	{2, fixed("for i in $(seq 3); do sleep 1; echo tick; done")},
 	{2, fixed("printf 'Go on? (y/n) '")},
 	{3, oneOf("read x", "cat", `while read x; do echo \"$x\"; done`)},

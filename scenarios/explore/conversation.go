@@ -19,7 +19,7 @@ type conversation []step
 type step struct {
 	verb  verb
 	text  string        // of set and user
-	wait  time.Duration // of advance
+	wait  time.Duration // of advance and takes
 	reply *reply        // of model; never changed, since conversations share it
 }
 
@@ -30,6 +30,8 @@ const (
 	user      verb = "user"
 	interrupt verb = "interrupt"
 	promote   verb = "promote"
+	eof       verb = "eof"
+	takes     verb = "takes"
 	advance   verb = "advance"
 	model     verb = "model"
 )
@@ -155,10 +157,10 @@ func (c conversation) script() string {
 		switch s.verb {
 		case user:
 			line(user, s.text)
-		case interrupt, promote:
+		case interrupt, promote, eof:
 			line(s.verb)
-		case advance:
-			line(advance, s.wait.String())
+		case advance, takes:
+			line(s.verb, s.wait.String())
 		case model:
 			line(model, s.reply.words()...)
 		}

@@ -141,7 +141,7 @@ func (g *generator) skewed(d time.Duration) time.Duration {
 
 // Respond makes up the model's reply. It goes before the advance that takes it, as a scenario's has to.
 func (g *generator) Respond(req *agent.Request) (fakemodel.Answer, error) {
-	if g.calm || len(g.made) > mostLines {
+	if g.calm || len(g.made) > mostLines || len(g.Agent.Jobs.Jobs()) > mostJobs {
 		return standingRule.answer(), nil
 	}
 	r := g.replies.draw(g)
@@ -166,8 +166,12 @@ func (g *generator) Respond(req *agent.Request) (fakemodel.Answer, error) {
 	return r.answer(), nil
 }
 
-// mostLines ends the replies of a conversation whose turns take no time.
-const mostLines = 300
+// The replies end early in a conversation whose turns take no time,
+// and in one whose jobs, run one at a time, might need more than the day that `rest` allows.
+const (
+	mostLines = 300
+	mostJobs  = 24
+)
 
 // line is a typed line like no other, so that one which is lost or out of order shows.
 func (g *generator) line(prefix string) step {

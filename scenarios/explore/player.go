@@ -51,7 +51,7 @@ func (w *world) open(pairs []string, model fakemodel.Responder, readers ...event
 	return p, nil
 }
 
-// do plays an input or an advance.
+// do plays any step but a setting or a reply.
 func (p *player) do(s step) (err error) {
 	switch s.verb {
 	case user:
@@ -60,6 +60,11 @@ func (p *player) do(s step) (err error) {
 		p.Agent.Interrupt()
 	case promote:
 		p.Agent.Promote()
+	case eof:
+		p.Agent.CloseInput()
+	case takes:
+		p.Takes(s.wait)
+		return nil
 	case advance:
 		for until := p.Now() + s.wait; err == nil && p.Now() < until; {
 			_, err = p.step(until)

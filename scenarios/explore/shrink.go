@@ -105,9 +105,9 @@ func simplifySteps(c conversation, at int) iter.Seq[conversation] {
 // simpler lists the steps that are one change plainer than s.
 func simpler(s step) (steps []step) {
 	switch s.verb {
-	case advance:
+	case advance, takes:
 		for _, d := range rounder(s.wait) {
-			steps = append(steps, step{verb: advance, wait: d})
+			steps = append(steps, step{verb: s.verb, wait: d})
 		}
 	case user:
 		if len(s.text) > len(plainLine) {
