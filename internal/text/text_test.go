@@ -3,7 +3,9 @@ package text
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -46,4 +48,14 @@ func TestReadFileHasALimit(t *testing.T) {
 	require.NoError(t, os.Truncate(path, MaxFile+1))
 	_, err := ReadFile(path)
 	assert.ErrorContains(t, err, "larger than the limit of 64 MiB")
+}
+
+func FuzzPlain(f *testing.F) {
+	f.Add("plain text\t\x1b[1mred\x1b]0;title\a\r\n\u202e\xff")
+	f.Fuzz(func(t *testing.T, s string) {
+		plain := Plain(s)
+		require.True(t, utf8.ValidString(plain))
+		require.False(t, strings.ContainsFunc(plain, acts))
+		require.Equal(t, plain, Plain(plain))
+	})
 }
