@@ -30,6 +30,16 @@ func (a *Agent) receive(it item) {
 	a.wake()
 }
 
+// Inbox counts what waits to enter the history.
+func (a *Agent) Inbox() (items, wakeups int) {
+	for _, it := range a.inbox {
+		if it.kind == wakeupItem {
+			wakeups++
+		}
+	}
+	return len(a.inbox), wakeups
+}
+
 // wake looks for a turn to start once the rest of this instant has run,
 // so that all that arrives together shares one turn.
 func (a *Agent) wake() {

@@ -17,6 +17,9 @@ type toolset struct {
 	json   string // of specs
 }
 
+// Has reports whether there is a tool of that name.
+func (b *Toolbox) Has(name string) bool { return b.main.byName[name] != nil }
+
 // NewToolbox returns a toolbox of these tools. Of two with one name, the later is kept.
 func NewToolbox(tools ...Tool) *Toolbox {
 	box := &Toolbox{main: toolset{byName: map[string]*Tool{}}, sub: toolset{byName: map[string]*Tool{}}}

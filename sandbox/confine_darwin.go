@@ -32,6 +32,9 @@ func openDoor(p Policy, r roots) (*door, error) {
 	if !p.Network {
 		rules = append(rules, "(deny network*)")
 	}
+	if p.Port != 0 {
+		rules = append(rules, fmt.Sprintf(`(allow network-outbound (remote tcp "localhost:%d"))`, p.Port))
+	}
 	prefix := []string{sandboxExec}
 	grant := func(access string, paths []string) {
 		for _, path := range paths {
@@ -50,3 +53,6 @@ func (d *door) start(argv []string, dir string, env []string, files [3]int) (int
 }
 
 func (d *door) close() {}
+
+// CanHoldToPort says why [Policy.Port] cannot be enforced here, if it cannot.
+func CanHoldToPort() error { return CanConfine() }

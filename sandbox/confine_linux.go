@@ -15,6 +15,7 @@ import (
 const (
 	abiRefer      = 2
 	abiTruncate   = 3
+	abiTCP        = 4
 	abiUnixSocket = 9
 )
 
@@ -111,6 +112,14 @@ func confineThread(p Policy, r roots) error {
 	if err != nil {
 		return err
 	}
+	onePort := p.Port != 0 && !p.Network
+	if onePort {
+		if abi < abiTCP {
+			return errNoPorts
+		}
+		config.HandledAccessNet = ll.AccessNetBindTCP | ll.AccessNetConnectTCP
+		rules = append(rules, landlock.ConnectTCP(p.Port))
+	}
 	ruleset, flags, err := config.NewRulesetFD(rules...)
 	if err != nil {
 		return err
@@ -122,7 +131,7 @@ func confineThread(p Policy, r roots) error {
 	}
 	return errors.Join(
 		os.NewSyscallError("landlock_restrict_self", ll.LandlockRestrictSelf(ruleset, flags)),
-		os.NewSyscallError("seccomp", installFilter(syscallFilter(p.Network, abi))),
+		os.NewSyscallError("seccomp", installFilter(syscallFilter(p.Network, onePort, abi))),
 		os.NewSyscallError("capset", dropCapabilities()),
 	)
 }
@@ -168,4 +177,14 @@ func dropCapabilities() error {
 	}
 	want := [2]unix.CapUserData{{Effective: have[0].Effective & keep, Permitted: have[0].Permitted & keep}}
 	return unix.Capset(&header, &want[0])
+}
+
+var errNoPorts = errors.New("this system cannot hold a process to one port: that takes Landlock of Linux 6.7 or later")
+
+// CanHoldToPort says why [Policy.Port] cannot be enforced here, if it cannot.
+func CanHoldToPort() error {
+	if abi, _ := ll.LandlockGetABIVersion(); abi < abiTCP { // with an error it is 0
+		return errNoPorts
+	}
+	return CanConfine()
 }

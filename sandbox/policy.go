@@ -20,6 +20,7 @@ type Policy struct {
 
 	Unconfined  bool     // enforce nothing but the filter on the environment
 	Network     bool     // allow sockets
+	Port        uint16   // without Network, allow TCP over IPv4 to this port: of any host, as Landlock knows no addresses
 	Read, Write []string // more roots
 	Pass        []string // more variables to pass on
 

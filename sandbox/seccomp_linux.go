@@ -9,7 +9,8 @@ import (
 // syscallFilter closes what Landlock leaves open. Landlock has no rule for most
 // kinds of socket, so the network is closed here on every kernel. Before it can
 // tell one Unix socket from another, those go too: one of them may be Docker's.
-func syscallFilter(network bool, abi int) []unix.SockFilter {
+// With onePort, plain TCP is left to Landlock's rules, and the ways round those are closed.
+func syscallFilter(network, onePort bool, abi int) []unix.SockFilter {
 	const (
 		number, arch, firstArgument = 0, 4, 16 // offsets in struct seccomp_data
 		x32                         = 0x40000000
@@ -32,6 +33,21 @@ func syscallFilter(network bool, abi int) []unix.SockFilter {
 	refuseCall := func(call uint32) { filter = append(filter, jump(unix.BPF_JEQ, call, 0, 1), refuse) }
 	if abi < abiTruncate {
 		refuseCall(unix.SYS_TRUNCATE)
+	}
+	if onePort {
+		argument := func(i uint32) unix.SockFilter { return load(firstArgument + 8*i) }
+		refuseCall(unix.SYS_LISTEN) // it needs no bind
+		for _, send := range [][2]uint32{{unix.SYS_SENDTO, 3}, {unix.SYS_SENDMSG, 2}, {unix.SYS_SENDMMSG, 3}} {
+			filter = append(filter, // Fast Open needs no connect
+				jump(unix.BPF_JEQ, send[0], 0, 4), argument(send[1]), jump(unix.BPF_JSET, unix.MSG_FASTOPEN, 0, 1), refuse, allow)
+		}
+		filter = append(filter,
+			jump(unix.BPF_JEQ, unix.SYS_SOCKET, 0, 10),
+			argument(0), jump(unix.BPF_JEQ, unix.AF_INET, 0, 7),
+			argument(1), unix.SockFilter{Code: unix.BPF_ALU | unix.BPF_AND | unix.BPF_K, K: ^uint32(unix.SOCK_NONBLOCK | unix.SOCK_CLOEXEC)},
+			jump(unix.BPF_JEQ, unix.SOCK_STREAM, 0, 4),
+			argument(2), jump(unix.BPF_JEQ, 0, 1, 0), jump(unix.BPF_JEQ, unix.IPPROTO_TCP, 0, 1), allow,
+			load(number))
 	}
 	if !network {
 		refuseCall(unix.SYS_IO_URING_SETUP) // it can make sockets too

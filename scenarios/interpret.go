@@ -166,17 +166,7 @@ func (r *run) disarm() bool { return r.watchdog != nil && !r.watchdog.Stop() }
 func (r *run) command(verb Verb) func(*testscript.TestScript, bool, []string) {
 	return func(ts *testscript.TestScript, negated bool, args []string) {
 		ts.Stdout() // so that `stdout` cannot pass on what an earlier verb wrote
-		if negated {
-			r.check(fmt.Errorf("%s cannot be negated. To say that something did not happen, use count 0", verb.Name))
-		}
-		if len(args) < verb.least || len(args) > verb.most {
-			r.check(errors.New("usage: " + verb.Usage))
-		}
-		if r.trial != nil {
-			r.check(r.try(verb, args))
-		} else {
-			r.check(verb.run(r, args))
-		}
+		r.check(verb.call(r, negated, args))
 	}
 }
 

@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"slices"
 
-	"github.com/rogpeppe/go-internal/txtar"
+	"golang.org/x/tools/txtar"
 
 	"loopsim/agent"
 	"loopsim/fakemodel"
@@ -16,6 +17,7 @@ import (
 // It has the folders, the stage and the fake model of any run, and none of testscript's unconfined verbs.
 type Session struct {
 	Stage
+	Agent      *agent.Agent // nil on a stage other than the simulator
 	Script     *fakemodel.Script
 	Settings   *agent.Settings
 	Work, Home string
@@ -26,7 +28,7 @@ type Session struct {
 // Open starts a session with these files, whose names must be local. A request to the model
 // stays open until ready, which is given the name of its agent, says that the script has its reply.
 func Open(ctx context.Context, files []txtar.File, o Options, ready func(agent string) bool) (_ *Session, err error) {
-	r := &run{ctx: ctx, options: o, settings: agent.DefaultSettings(), result: &Result{}, ready: ready}
+	r := &run{ctx: ctx, scenario: &Scenario{}, options: o, settings: agent.DefaultSettings(), result: &Result{}, ready: ready}
 	defer func() {
 		if err != nil {
 			_ = r.cleanUp() // the first error is the cause
@@ -45,11 +47,28 @@ func Open(ctx context.Context, files []txtar.File, o Options, ready func(agent s
 	if _, err := r.begin(); err != nil {
 		return nil, err
 	}
-	return &Session{Stage: r.stage, Script: &r.script, Settings: &r.settings, Work: r.folders.work, Home: r.folders.home, run: r}, nil
+	s := &Session{Stage: r.stage, Script: &r.script, Settings: &r.settings, Work: r.folders.work, Home: r.folders.home, run: r}
+	if simulator, ok := r.stage.(*simulator); ok {
+		s.Agent = simulator.Agent
+	}
+	return s, nil
 }
 
 // Events is the log so far.
 func (s *Session) Events() []event.Event { return s.run.result.Events }
+
+// Remarks are those of [Result] so far.
+func (s *Session) Remarks() []string { return s.run.result.Remarks }
+
+// Rewind makes the next await look from this event on.
+func (s *Session) Rewind(to int) { s.run.found = to }
+
+// Do runs a line with one of [Verbs] that needs no file or stdout.
+func (s *Session) Do(line Line) error {
+	s.run.line = line
+	i := slices.IndexFunc(Verbs(), func(v Verb) bool { return v.Name == line.Verb })
+	return Verbs()[i].call(s.run, line.Negated, line.Args)
+}
 
 // Close leaves no process and no folder behind.
 func (s *Session) Close() error { return s.run.cleanUp() }

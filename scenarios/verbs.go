@@ -41,6 +41,18 @@ func Verbs() []Verb {
 	}
 }
 
+func (v Verb) call(r *run, negated bool, args []string) error {
+	switch {
+	case negated:
+		return fmt.Errorf("%s cannot be negated. To say that something did not happen, use count 0", v.Name)
+	case len(args) < v.least || len(args) > v.most:
+		return errors.New("usage: " + v.Usage)
+	case r.trial != nil:
+		return r.try(v, args)
+	}
+	return v.run(r, args)
+}
+
 func (r *run) set(args []string) error {
 	if r.stage != nil {
 		return errors.New("set must come before the first input, and before time moves")

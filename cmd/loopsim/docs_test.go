@@ -92,7 +92,9 @@ func TestEachToolAndSettingHasAScenario(t *testing.T) {
 		}
 	}
 	for _, want := range wanted {
-		assert.True(t, strings.Contains(suite.String(), " "+want), "no scenario has %s", want)
+		if !strings.Contains(suite.String(), " "+want) {
+			t.Errorf("no scenario has %s", want)
+		}
 	}
 }
 

@@ -46,6 +46,7 @@ func root() *cobra.Command {
 	cmd.AddCommand(
 		runCommand(),
 		liveCommand(),
+		verifyCommand(),
 		sweepCommand(),
 		exploreCommand(),
 		serveCommand(),

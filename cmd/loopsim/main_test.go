@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"loopsim/sandbox"
 )
 
 var update = flag.Bool("update", false, "rewrite golden files, and the generated tables in docs/")
@@ -23,6 +25,12 @@ func TestMain(m *testing.M) {
 func TestCommandLine(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata", UpdateScripts: *update, RequireExplicitExec: true,
+		Condition: func(name string) (bool, error) {
+			if name != "sandbox" {
+				return false, errors.New("unknown condition")
+			}
+			return sandbox.CanConfine() == nil, nil
+		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
 	})
 }

@@ -21,6 +21,7 @@ type runFlags struct {
 	options scenarios.Options
 	verbose bool
 	live    bool
+	program programFlags
 	count   int
 	only    string
 	events  string
@@ -51,6 +52,8 @@ func runCommand() *cobra.Command {
 	flags.StringVar(&f.junit, "junit", "", "write the results to `FILE`, as JUnit XML")
 	flags.StringVar(&f.html, "html", "", "write the timelines to `FILE`, as one self-contained page")
 	flags.BoolVar(&f.live, "live", false, "send the inputs to the real model, and report which expectations hold")
+	f.program.add(cmd)
+	cmd.MarkFlagsMutuallyExclusive("live", "agent")
 	setFlag(cmd, &f.options.Set)
 	return cmd
 }
@@ -62,6 +65,13 @@ func (f *runFlags) run(cmd *cobra.Command, paths []string) error {
 	}
 	if err != nil {
 		return err
+	}
+	program, _, err := f.program.load()
+	if err != nil {
+		return err
+	}
+	if program != nil {
+		f.options.Stage = program.Stage
 	}
 	out := outputs{cmd: cmd}
 	defer out.discard()

@@ -9,12 +9,13 @@ import (
 	"loopsim/internal/event"
 	"loopsim/internal/loop"
 	"loopsim/internal/text"
+	"loopsim/scenarios/wording"
 )
 
 // Scenario is the recording so far. It replays at any point between two instants.
 func (r *Recorder) Scenario() []byte {
 	var b strings.Builder
-	fmt.Fprintf(&b, "# Recorded by loopsim live, on the model %s.\n", r.words.comment(r.config.Model))
+	fmt.Fprintf(&b, "# Recorded by loopsim live, on the model %s.\n", r.words.Comment(r.config.Model))
 	b.WriteString(r.files.omissions())
 	if r.doubt < loop.Forever {
 		b.WriteString("# A replay lacks something that this conversation had, so from that point on it does not check how commands end.\n")
@@ -42,7 +43,7 @@ func (r *Recorder) setLines() string {
 		if key, _, _ := strings.Cut(pair, "="); key == "sandbox.read" || key == "sandbox.write" {
 			lines += "# Left out: the setting " + key + ".\n"
 		} else {
-			lines += "set " + r.words.quote(pair) + "\n"
+			lines += "set " + r.words.Quote(pair) + "\n"
 		}
 	}
 
@@ -72,7 +73,7 @@ func (f *files) omissions() string {
 	const most = 20
 	var lines string
 	for _, o := range f.omitted[:min(most, len(f.omitted))] {
-		lines += "# Left out: " + f.words.comment(o.name) + " (" + o.why + ").\n"
+		lines += "# Left out: " + f.words.Comment(o.name) + " (" + o.why + ").\n"
 	}
 	if more := len(f.omitted) - most; more > 0 {
 		lines += "# Left out: " + text.Count(more, "more file") + ".\n"
@@ -84,12 +85,12 @@ func (f *files) omissions() string {
 func (f *files) preparations() string {
 	var b strings.Builder
 	for _, k := range f.kept {
-		name := f.words.quote("./" + k.name)
+		name := f.words.Quote("./" + k.name)
 		switch {
 		case k.mode.IsDir():
 			b.WriteString("mkdir " + name + "\n")
 		case k.link != "":
-			b.WriteString("symlink " + name + " -> " + f.words.quote(k.link) + "\n")
+			b.WriteString("symlink " + name + " -> " + f.words.Quote(k.link) + "\n")
 		default:
 			if _, escaped := k.member(f.words); escaped {
 				b.WriteString("unescape " + name + "\n")
@@ -107,17 +108,17 @@ func (f *files) members() string {
 	for _, k := range f.kept {
 		if k.mode.IsRegular() {
 			content, _ := k.member(f.words)
-			b.WriteString("-- " + f.words.hide(k.name) + " --\n" + content)
+			b.WriteString("-- " + f.words.Hide(k.name) + " --\n" + content)
 		}
 	}
 	return b.String()
 }
 
 // member is the file as the archive holds it. It is worked out again only after a new secret.
-func (k *file) member(w *wording) (content string, escaped bool) {
-	if k.worded != len(w.secrets)+1 {
-		k.worded = len(w.secrets) + 1
-		k.content, k.escaped = w.file(string(k.data))
+func (k *file) member(w *wording.Words) (content string, escaped bool) {
+	if k.worded != w.Secrets()+1 {
+		k.worded = w.Secrets() + 1
+		k.content, k.escaped = w.File(string(k.data))
 	}
 	return k.content, k.escaped
 }

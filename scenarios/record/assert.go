@@ -10,6 +10,7 @@ import (
 
 	"loopsim/fakemodel"
 	"loopsim/internal/event"
+	"loopsim/scenarios/wording"
 )
 
 // asserter is what it takes to turn events into lines.
@@ -47,7 +48,7 @@ func (r *Recorder) assert(e event.Event) {
 	}
 	switch e.Type {
 	case event.Input:
-		r.input(func() string { return r.words.userLine(e.Text) }, r.asked == 0)
+		r.input(func() string { return r.words.UserLine(e.Text) }, r.asked == 0)
 		words := strings.Fields(e.Text)
 		r.exited = len(words) > 0 && words[0] == "/exit"
 		return
@@ -156,11 +157,11 @@ func (r *Recorder) awaitLine(e *event.Event, sure bool) string {
 		}
 		switch value := f.Get(e); {
 		case f.Name == "agent" && value != event.Main:
-			line += " agent=" + r.words.quote(value)
-		case f.Name == "agent", value == "", len(value) > 200, !printable(value):
+			line += " agent=" + r.words.Quote(value)
+		case f.Name == "agent", value == "", len(value) > 200, !wording.Printable(value):
 		case f.Name == "status" && e.Type == event.ModelError && e.HTTPStatus < 400: // the fake has no such status
 		default:
-			line += " " + f.Name + "=" + r.words.quote(value)
+			line += " " + f.Name + "=" + r.words.Quote(value)
 		}
 	}
 	return line
@@ -180,9 +181,5 @@ func (r *Recorder) modelLine(q *request) string {
 	default:
 		return ""
 	}
-	line := "model"
-	for _, word := range words {
-		line += " " + r.words.quote(word)
-	}
-	return line
+	return r.words.Line("model", words...)
 }

@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"loopsim/sandbox"
+	"loopsim/scenarios/wording"
 )
 
 // The limits on what is kept, and on the look at the working directory before the conversation.
@@ -30,7 +31,7 @@ type files struct {
 	dir    string
 	policy sandbox.Policy
 	own    []string
-	words  *wording
+	words  *wording.Words
 	watch  *watcher
 	lack   func() // says that a replay will miss something
 
@@ -58,7 +59,7 @@ type file struct {
 
 type omission struct{ name, why string }
 
-func openFiles(p sandbox.Policy, own []string, words *wording, lack func()) (*files, error) {
+func openFiles(p sandbox.Policy, own []string, words *wording.Words, lack func()) (*files, error) {
 	f := &files{policy: p, words: words, lack: lack, seen: map[string]*file{}, needed: map[string]bool{}}
 	var err error
 	if f.dir, err = filepath.EvalSymlinks(p.Dir); err != nil {
@@ -191,7 +192,7 @@ func (f *files) resolve(link *file) string {
 func (f *files) objection(k *file) string {
 	secret := secretName().MatchString(k.name)
 	switch {
-	case k.mode.IsDir() && !secret && printable(k.name) && len(f.kept) < mostFiles:
+	case k.mode.IsDir() && !secret && wording.Printable(k.name) && len(f.kept) < mostFiles:
 		return ""
 	case k.mode.IsRegular() && k.info.Size() > largestFile:
 		return "over 256 KiB"
@@ -199,9 +200,9 @@ func (f *files) objection(k *file) string {
 	loaded := f.load(k)
 	switch {
 	case secret || secretText().Match(k.data):
-		f.words.learnSecrets(string(k.data), secret || bytes.Contains(k.data, []byte("PRIVATE KEY-----")))
+		learnSecrets(f.words, string(k.data), secret || bytes.Contains(k.data, []byte("PRIVATE KEY-----")))
 		return "it may hold a secret"
-	case !printable(k.name+k.link) || strings.TrimSpace(k.name) != k.name || strings.HasPrefix(k.name, "$"):
+	case !wording.Printable(k.name+k.link) || strings.TrimSpace(k.name) != k.name || strings.HasPrefix(k.name, "$"):
 		return "an archive cannot hold its name"
 	case len(f.kept) >= mostFiles || f.size+len(k.data) > mostBytes:
 		return "the recording is full"

@@ -14,6 +14,7 @@ import (
 	"loopsim/internal/event"
 	"loopsim/internal/loop"
 	"loopsim/sandbox"
+	"loopsim/scenarios/wording"
 )
 
 // Config says what is being recorded.
@@ -35,7 +36,7 @@ type Config struct {
 // A Recorder follows one conversation. After New, all its methods belong to that conversation's loop.
 type Recorder struct {
 	config   Config
-	words    *wording
+	words    *wording.Words
 	files    *files
 	loop     *loop.Loop
 	settings *agent.Settings
@@ -54,7 +55,7 @@ type Recorder struct {
 
 // New looks at the working directory as it is before the conversation. The recorder must be closed.
 func New(c Config) (*Recorder, error) {
-	r := &Recorder{config: c, words: newWording(c.Policy, c.Secrets), doubt: loop.Forever, stopping: func() bool { return false }}
+	r := &Recorder{config: c, words: wording.New(c.Policy, c.Secrets...), doubt: loop.Forever, stopping: func() bool { return false }}
 	r.asserter = newAsserter()
 	var err error
 	r.files, err = openFiles(c.Policy, c.Own, r.words, func() { r.doubt = min(r.doubt, r.clock.at) })

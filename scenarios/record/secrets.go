@@ -3,6 +3,8 @@ package record
 import (
 	"regexp"
 	"sync"
+
+	"loopsim/scenarios/wording"
 )
 
 // secretName matches the paths of files whose job is to hold secrets.
@@ -28,17 +30,17 @@ var secretValue = sync.OnceValue(func() *regexp.Regexp {
 
 // learnSecrets hides what a file that is left out holds, in case the model repeats it.
 // In a file of secrets that is each value but a plain word or number.
-func (w *wording) learnSecrets(content string, whole bool) {
+func learnSecrets(w *wording.Words, content string, whole bool) {
 	const most = 200
 	for _, secret := range secretText().FindAllString(content, most) {
-		w.addSecret(secret)
+		w.AddSecret(secret)
 	}
 	if !whole {
 		return
 	}
 	for _, m := range secretValue().FindAllStringSubmatch(content, most) {
 		if !plainWord().MatchString(m[1]) {
-			w.addSecret(m[1])
+			w.AddSecret(m[1])
 		}
 	}
 }

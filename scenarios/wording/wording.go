@@ -1,4 +1,5 @@
-package record
+// Package wording writes the text of a real conversation as a scenario has to hold it.
+package wording
 
 import (
 	"path/filepath"
@@ -19,16 +20,17 @@ const (
 	shortestSecret = 6
 )
 
-// wording turns the conversation's text into the scenario's: with no secret, and with the scenario's folders.
-type wording struct {
+// Words turns the conversation's text into the scenario's: with no secret, and with the scenario's folders.
+type Words struct {
 	secrets []string // longest first
 	folders []folder // likewise
 }
 
 type folder struct{ path, name string }
 
-func newWording(p sandbox.Policy, secrets []string) *wording {
-	w := &wording{}
+// New takes the folders from p.
+func New(p sandbox.Policy, secrets ...string) *Words {
+	w := &Words{}
 	for _, f := range []folder{{p.Dir, "WORK"}, {p.Temp, "TMPDIR"}, {p.Home, "HOME"}} {
 		target, _ := filepath.EvalSymlinks(f.path)
 		for _, path := range []string{filepath.Clean(f.path), target} {
@@ -39,19 +41,24 @@ func newWording(p sandbox.Policy, secrets []string) *wording {
 	}
 	slices.SortStableFunc(w.folders, func(a, b folder) int { return len(b.path) - len(a.path) })
 	for _, secret := range secrets {
-		w.addSecret(secret)
+		w.AddSecret(secret)
 	}
 	return w
 }
 
-func (w *wording) addSecret(secret string) {
+// AddSecret hides one more secret from now on.
+func (w *Words) AddSecret(secret string) {
 	if len(secret) >= shortestSecret && !slices.Contains(w.secrets, secret) {
 		w.secrets = append(w.secrets, secret)
 		slices.SortStableFunc(w.secrets, func(a, b string) int { return len(b) - len(a) })
 	}
 }
 
-func (w *wording) hide(s string) string {
+// Secrets is how many there are.
+func (w *Words) Secrets() int { return len(w.secrets) }
+
+// Hide replaces the secrets in s.
+func (w *Words) Hide(s string) string {
 	for _, secret := range w.secrets {
 		s = strings.ReplaceAll(s, secret, hidden)
 	}
@@ -59,8 +66,8 @@ func (w *wording) hide(s string) string {
 }
 
 // spell hides the secrets in s, and writes its folders with name and the text between them with plain.
-func (w *wording) spell(s string, plain, name func(string) string) string {
-	s = w.hide(s)
+func (w *Words) spell(s string, plain, name func(string) string) string {
+	s = w.Hide(s)
 	var b strings.Builder
 	done := 0
 	for i := 0; i < len(s); i++ {
@@ -101,25 +108,32 @@ func inName(c byte) bool {
 	return c < utf8.RuneSelf && (unicode.IsLetter(rune(c)) || unicode.IsDigit(rune(c)) || c == '_' || c == '-')
 }
 
-// quote makes s one word of a script. It must be printable.
-func (w *wording) quote(s string) string {
+// Quote makes s one word of a script. It must be [Printable].
+func (w *Words) Quote(s string) string {
 	return w.spell(s, scenarios.Quote, func(name string) string { return "${" + name + "}" })
 }
 
-func (w *wording) comment(s string) string {
+// Comment makes s fit to follow a #.
+func (w *Words) Comment(s string) string {
 	return w.spell(s, func(s string) string { return strings.ReplaceAll(text.Visible(s), "\n", " ") }, func(name string) string { return "$" + name })
 }
 
-func (w *wording) userLine(line string) string {
-	if printable(line) {
-		return "user " + w.quote(line)
+// Line is a line of a script: the verb, and each word quoted.
+func (w *Words) Line(verb string, words ...string) string {
+	return strings.Join(append([]string{verb}, text.Names(words, w.Quote)...), " ")
+}
+
+// UserLine is the line of a script that types line.
+func (w *Words) UserLine(line string) string {
+	if Printable(line) {
+		return "user " + w.Quote(line)
 	}
 	return "user -escapes " + scenarios.Quote(strings.ReplaceAll(w.escape(line), "\n", `\n`))
 }
 
-// file is the content as an archive can hold it, and whether that needs the unescape verb.
-func (w *wording) file(content string) (string, bool) {
-	content = w.hide(content)
+// File is the content as an archive can hold it, and whether that needs the unescape verb.
+func (w *Words) File(content string) (string, bool) {
+	content = w.Hide(content)
 	escaped := w.escape(content)
 	var b strings.Builder
 	for line := range strings.Lines(escaped) {
@@ -138,12 +152,12 @@ func (w *wording) file(content string) (string, bool) {
 }
 
 // escape is the inverse of the unescape verb. It leaves line breaks and tabs as they are.
-func (w *wording) escape(s string) string {
+func (w *Words) escape(s string) string {
 	return w.spell(s, func(s string) string {
 		var b strings.Builder
 		for s != "" {
 			r, size := utf8.DecodeRuneInString(s)
-			if char := s[:size]; r == '\n' || r == '\t' || r != '\\' && printable(char) {
+			if char := s[:size]; r == '\n' || r == '\t' || r != '\\' && Printable(char) {
 				b.WriteString(char)
 			} else {
 				b.WriteString(strings.Trim(strconv.QuoteToASCII(char), `"`))
@@ -154,6 +168,7 @@ func (w *wording) escape(s string) string {
 	}, func(name string) string { return `\$` + name })
 }
 
-func printable(s string) bool {
+// Printable reports whether s can stand in a line of a script.
+func Printable(s string) bool {
 	return utf8.ValidString(s) && !strings.ContainsFunc(s, func(r rune) bool { return !strconv.IsGraphic(r) })
 }

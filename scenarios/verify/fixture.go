@@ -1,0 +1,212 @@
+package verify
+
+import (
+	"errors"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/tools/txtar"
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+
+	"loopsim/sandbox"
+)
+
+// fixtures are the files that a transcript starts with, by name. The methods leave their receiver as it is.
+type fixtures map[string]fixture
+
+type fixture struct {
+	content            string
+	executable, folder bool
+}
+
+func (f fixtures) with(files []txtar.File) fixtures {
+	if len(files) == 0 {
+		return f
+	}
+	all := f.clone()
+	for _, file := range files {
+		name := filepath.Clean(strings.TrimPrefix(file.Name, "$WORK/"))
+		// A comment cannot set a mode, and a file that starts with #! is meant to be run.
+		all[name] = fixture{content: string(file.Data), executable: strings.HasPrefix(string(file.Data), "#!") && !strings.HasPrefix(name, "$")}
+	}
+	return all
+}
+
+func (f fixtures) clone() fixtures {
+	all := fixtures{}
+	maps.Copy(all, f)
+	return all
+}
+
+var (
+	errNoFixture = errors.New("the block does more than write files")
+	shellPrompt  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^\$ `) })
+)
+
+// after adds the files that a block writes, if it is shell that does nothing else.
+// No shell runs it: its words are expanded here, with no variable and no command substitution.
+func (f fixtures) after(p piece) fixtures {
+	if !slices.Contains(terminalLanguages, p.language) || len(p.text) > sandbox.MaxLine {
+		return f
+	}
+	if strings.HasPrefix(p.text, "$ ") {
+		p.text = shellPrompt().ReplaceAllString(p.text, "")
+	}
+	file, err := syntax.NewParser().Parse(strings.NewReader(p.text), "")
+	if err != nil {
+		return f
+	}
+	all := f.clone()
+	for _, statement := range file.Stmts {
+		if all.apply(statement) != nil {
+			return f
+		}
+	}
+	return all
+}
+
+func (f fixtures) apply(s *syntax.Stmt) error {
+	if both, ok := s.Cmd.(*syntax.BinaryCmd); ok && both.Op == syntax.AndStmt {
+		return errors.Join(f.apply(both.X), f.apply(both.Y))
+	}
+	call, ok := s.Cmd.(*syntax.CallExpr)
+	if !ok || len(call.Args) == 0 || s.Background {
+		return errNoFixture
+	}
+	words, err := literals(call.Args...)
+	if err != nil {
+		return err
+	}
+	if len(s.Redirs) == 0 {
+		return f.mark(words[0], words[1:])
+	}
+
+	var target *syntax.Redirect
+	var stdin string
+	for _, r := range s.Redirs {
+		switch {
+		case r.N == nil && (r.Op == syntax.RdrOut || r.Op == syntax.AppOut):
+			target = r
+		case r.Op == syntax.Hdoc || r.Op == syntax.DashHdoc:
+			if stdin, err = document(r); err != nil {
+				return err
+			}
+		default:
+			return errNoFixture
+		}
+	}
+	content, err := printed(words[0], words[1:], stdin)
+	if target == nil || err != nil {
+		return errNoFixture
+	}
+	names, err := literals(target.Word)
+	if err != nil {
+		return err
+	}
+	return f.change(names, func(file *fixture) {
+		if target.Op == syntax.RdrOut {
+			file.content = ""
+		}
+		file.content += content
+	})
+}
+
+// mark is for the commands that write no content.
+func (f fixtures) mark(command string, args []string) error {
+	switch {
+	case command == "touch":
+		return f.change(args, func(*fixture) {})
+	case command == "mkdir":
+		return f.change(slices.DeleteFunc(args, func(arg string) bool { return arg == "-p" }), func(file *fixture) { file.folder = true })
+	case command == "chmod" && len(args) > 1 && (strings.HasSuffix(args[0], "+x") || strings.HasPrefix(strings.TrimLeft(args[0], "0"), "7")):
+		if !slices.ContainsFunc(args[1:], func(name string) bool { return f[filepath.Clean(name)].content == "" }) {
+			return f.change(args[1:], func(file *fixture) { file.executable = true })
+		}
+	}
+	return errNoFixture
+}
+
+func (f fixtures) change(names []string, how func(*fixture)) error {
+	for _, name := range names {
+		if !filepath.IsLocal(name) || strings.IndexAny(name, "~-$") == 0 || filepath.Clean(name) == "." {
+			return errNoFixture
+		}
+		file := f[filepath.Clean(name)]
+		how(&file)
+		f[filepath.Clean(name)] = file
+	}
+	return nil
+}
+
+// printed is what a command writes to stdout.
+func printed(command string, args []string, stdin string) (string, error) {
+	switch {
+	case command == "cat" && len(args) == 0:
+		return stdin, nil
+	case command == "echo":
+		end := "\n"
+		for ; len(args) > 0 && slices.Contains([]string{"-e", "-n"}, args[0]); args = args[1:] {
+			if args[0] == "-n" {
+				end = ""
+			}
+		}
+		s, _, err := expand.Format(&expand.Config{}, strings.Join(args, " "), nil)
+		return s + end, err
+	case command == "printf" && len(args) > 0:
+		var all string
+		for format, args := args[0], args[1:]; len(all) <= sandbox.MaxLine; {
+			s, used, err := expand.Format(&expand.Config{}, format, args)
+			if all, args = all+s, args[used:]; err != nil || used == 0 || len(args) == 0 {
+				return all, err
+			}
+		}
+	}
+	return "", errNoFixture
+}
+
+// literals fails on a word that depends on a variable or a command.
+func literals(words ...*syntax.Word) (all []string, err error) {
+	for _, word := range words {
+		if !isLiteral(word) {
+			return nil, errNoFixture
+		}
+		s, err := expand.Literal(&expand.Config{}, word)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, s)
+	}
+	return all, nil
+}
+
+func isLiteral(word *syntax.Word) bool {
+	for node := range syntax.Preorder(word) {
+		switch node.(type) {
+		case *syntax.Word, *syntax.Lit, *syntax.SglQuoted, *syntax.DblQuoted:
+		default:
+			return false
+		}
+	}
+	return true
+}
+
+func document(r *syntax.Redirect) (s string, err error) {
+	switch quoted := r.Word.Lit() == "" || strings.Contains(r.Word.Lit(), `\`); {
+	case r.Hdoc == nil:
+	case !isLiteral(r.Hdoc):
+		return "", errNoFixture
+	case quoted:
+		s = r.Hdoc.Lit()
+	default:
+		s, err = expand.Document(&expand.Config{}, r.Hdoc)
+	}
+	if r.Op == syntax.DashHdoc {
+		s = regexp.MustCompile(`(?m)^\t+`).ReplaceAllString(s, "")
+	}
+	return s, err
+}
