@@ -65,7 +65,7 @@ func (e *encoder) begins(req *agent.Request) bool {
 	for i := range e.history {
 		a, b := &e.history[i], &req.History[i]
 		if a.Role != b.Role || a.Text != b.Text || a.CallID != b.CallID || a.Failed != b.Failed ||
-			!bytes.Equal(a.Carry, b.Carry) || !slices.EqualFunc(a.Calls, b.Calls, sameCall) {
+			!bytes.Equal(a.Carry, b.Carry) || !sameCalls(a.Calls, b.Calls) {
 			return false
 		}
 	}
@@ -76,8 +76,11 @@ func sameTool(a, b agent.ToolSpec) bool {
 	return a.Name == b.Name && a.Description == b.Description && bytes.Equal(a.Parameters, b.Parameters)
 }
 
-func sameCall(a, b agent.ToolCall) bool {
-	return a.ID == b.ID && a.Tool == b.Tool && a.Args == b.Args && bytes.Equal(a.Carry, b.Carry)
+// sameCalls does not look inside a slice that is the very same: in a long history that would miss the cache on each message.
+func sameCalls(a, b []agent.ToolCall) bool {
+	return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0] || slices.EqualFunc(a, b, func(a, b agent.ToolCall) bool {
+		return a.ID == b.ID && a.Tool == b.Tool && a.Args == b.Args && bytes.Equal(a.Carry, b.Carry)
+	}))
 }
 
 // member writes a member of the request, and a comma.

@@ -9,7 +9,6 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -114,7 +113,6 @@ func (f *exploreFlags) prepare(cmd *cobra.Command) error {
 
 // search shows a bar on a terminal. Anywhere else it writes a line every ten seconds.
 func (f *exploreFlags) search(ctx context.Context, stderr io.Writer) (*explore.Result, error) {
-	defer debug.SetGCPercent(debug.SetGCPercent(800)) // as in a sweep
 	o := f.options
 	if isTerminal(stderr) {
 		var passed atomic.Int64

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -58,6 +59,9 @@ func root() *cobra.Command {
 }
 
 func execute(ctx context.Context, cmd *cobra.Command, args []string) int {
+	// Runs leave only garbage, in a heap so small that it would be collected hundreds of times a second.
+	// Ballast that is never touched spaces that out and, unlike a high GOGC, keeps the peak steady.
+	defer runtime.KeepAlive(make([]byte, 32<<20))
 	cmd.SetArgs(args)
 	switch err := cmd.ExecuteContext(ctx); {
 	case err == nil:

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -164,9 +163,6 @@ func (f *sweepFlags) plan(cmd *cobra.Command, args []string) (*sweep.Sweep, erro
 }
 
 func runSweep(cmd *cobra.Command, plan *sweep.Sweep) (*sweep.Result, error) {
-	// Runs leave only garbage, in a heap so small that it would be collected hundreds of times a second.
-	// Ballast that is never touched spaces that out and, unlike a high GOGC, keeps the peak steady.
-	defer runtime.KeepAlive(make([]byte, 32<<20))
 	ctx, stop := interruptible(cmd.Context())
 	defer stop()
 	if stderr := cmd.ErrOrStderr(); isTerminal(stderr) {
