@@ -17,7 +17,10 @@ import (
 	"loopsim/scenarios/dialect"
 )
 
-const deepestNesting = 100
+const (
+	largestChapter = 8 << 20
+	deepestNesting = 100
+)
 
 // A Chapter is a Markdown file's transcripts, each with its fixtures and annotations.
 type Chapter struct {
@@ -54,6 +57,9 @@ func Load(path string, d *dialect.Dialect) (*Chapter, error) {
 
 // Parse is [Load] for a chapter's text.
 func Parse(path, source string, d *dialect.Dialect) (*Chapter, error) {
+	if len(source) > largestChapter {
+		return nil, fmt.Errorf("%s is larger than the limit of %d MiB for a chapter", path, largestChapter>>20)
+	}
 	if at := tooDeep().FindStringIndex(source); at != nil {
 		return nil, fmt.Errorf("%s:%d: quotes and lists are nested deeper than the limit of %d", path, 1+strings.Count(source[:at[0]], "\n"), deepestNesting)
 	}

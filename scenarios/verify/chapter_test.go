@@ -76,6 +76,8 @@ func TestABadAnnotationIsRefused(t *testing.T) {
 	}
 	_, err := Parse("c.md", aTranscript+"\nText.\n\n<!-- loopsim: skip -->\n", nil)
 	require.ErrorContains(t, err, "c.md:8: no transcript follows")
+	_, err = Parse("c.md", strings.Repeat("x", largestChapter+1), nil)
+	require.ErrorContains(t, err, "limit of 8 MiB")
 	_, err = Parse("c.md", "\n"+strings.Repeat("> - ", 60), nil)
 	require.ErrorContains(t, err, "c.md:2: quotes and lists are nested deeper than the limit of 100")
 }

@@ -122,6 +122,11 @@ func (p *player) hasWakeup() bool {
 	return wakeups > 0
 }
 
+// isClean reports whether nothing is under way, and every job's end has its line. No earlier timing can then matter to a later line.
+func (p *player) isClean() bool {
+	return p.Agent != nil && p.Agent.AtRest() && p.unaccounted() == 0
+}
+
 // awaitsNews reports whether the inbox is known to be empty.
 func (p *player) awaitsNews() bool {
 	if p.Agent == nil {

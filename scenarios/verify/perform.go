@@ -141,9 +141,14 @@ func (p *player) playReply(it *item) bool {
 
 // mayBeAnotherTurn reports whether a turn could follow this one without a line of the user's.
 func (p *player) mayBeAnotherTurn() bool {
-	return p.acts[true] < 3 && (len(p.jobs) > 0 || slices.ContainsFunc(p.log, func(f fact) bool {
+	return p.acts[true] < 3 && (len(p.jobs) > 0 || p.mayWake())
+}
+
+// mayWake reports whether anything but a job has come up that can start a turn.
+func (p *player) mayWake() bool {
+	return slices.ContainsFunc(p.log, func(f fact) bool {
 		return f.Type == event.Goal || f.Tool == "schedule_wakeup" || f.Type == dialect.MidturnLine
-	}))
+	})
 }
 
 func (p *player) sendShown(it *item) bool {

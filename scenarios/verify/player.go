@@ -115,6 +115,7 @@ func (p *player) playPart(part *part, last bool) {
 	firstEvent := len(p.Events())
 	if last {
 		p.jobsBefore = p.unaccounted()
+		p.inherits = p.jobsBefore > 0 || p.mayWake()
 	}
 	p.omitted = part.ownOmissions()
 	p.enter()

@@ -56,6 +56,8 @@ type attempt struct {
 	excuse      scope    // of the doubt that made it unchecked
 	failedEarly bool     // in an earlier part
 	moments     []moment
+	clean       int  // the moments before this one cannot matter to the failure
+	inherits    bool // earlier parts left something under way
 	due         []due
 	spent       map[int]time.Duration // on each item
 	window      time.Duration         // poll.window
@@ -107,7 +109,9 @@ func search(ctx context.Context, chain []*part, o Options) (best *attempt, err e
 			best = a
 		}
 		switch f := best.failure; {
-		case f == nil || f.final || a.paced, tries >= fewAttempts && (best.Verdict == Unchecked && !f.slow || !best.failedEarly && best.At <= afresh):
+		case f == nil || f.final || a.paced, tries >= fewAttempts && best.Verdict == Unchecked && !f.slow:
+			return best, nil
+		case !best.failedEarly && best.At <= afresh && (tries >= fewAttempts || !best.inherits):
 			return best, nil
 		case tries == mostAttempts:
 			best.doubt(doubt{why: fmt.Sprintf("it held with none of %d timings, but there are more", tries), hint: hintSkip, scope: everything})
@@ -133,7 +137,7 @@ func (a *attempt) variations() (plans []plan) {
 		return nil
 	}
 	for i, m := range slices.Backward(a.moments) {
-		if i < a.plan.from {
+		if i < max(a.plan.from, a.clean) {
 			break
 		}
 		next := a.plan

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -208,6 +209,14 @@ func TestWhatCannotBeKnownIsUncheckedUntilAnnotated(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestALieLateInALongTranscriptIsStillFound(t *testing.T) {
+	var long string
+	for id := 1; id <= 12; id++ {
+		long += strings.ReplaceAll(slow, "bg_1", "bg_"+strconv.Itoa(id))
+	}
+	assert.Equal(t, verify.Contradicted, judge(t, files+fenced(edit(long, "bg_12 exited with code 0", "bg_12 exited with code 1")))[0].Verdict)
 }
 
 func verdicts(results []verify.Result) (all []verify.Verdict) {
