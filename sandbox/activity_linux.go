@@ -36,23 +36,30 @@ func look(dir string) thread {
 	return t
 }
 
+// resting reports whether the thread may be waiting. State S does not prove it: a system call sets that while it still runs.
+func (t thread) resting() bool { return strings.IndexByte("SZTt", t.state) >= 0 }
+
+// activity is what the thread waits for, if it has not run since it was looked at, and otherwise Busy.
+// Only its syscall file shows that it is off the CPU, and only then does the count of switches include its
+// last run. So the order matters: a shell that is reaping its child shows state S, the old count, and no child.
 func (t thread) activity() Activity {
-	switch t.state {
-	case 'Z', 'T', 't':
-		return Idle
-	case 'S':
-		call, err := readProc(t.dir + "syscall")
-		if err != nil {
-			return Opaque
+	a := Idle
+	if t.state == 'S' {
+		if call, err := readProc(t.dir + "syscall"); err != nil {
+			a = Opaque
+		} else {
+			a = waitActivity(call)
 		}
-		return waitActivity(call)
 	}
-	return Busy
+	if a == Busy || look(t.dir) != t {
+		return Busy
+	}
+	return a
 }
 
 // Activity says what the command's processes are doing. One pass over them is not
-// enough, as a thread can wake another that the pass has left behind. So anything
-// short of Busy needs a second pass that finds the same threads, none of which has run.
+// enough, as a thread can wake another that the pass has left behind. So the first
+// only finds the threads, and a second has to show that none of them has run since.
 func (p *Proc) Activity() Activity {
 	if p.Over() {
 		return Idle
@@ -60,35 +67,38 @@ func (p *Proc) Activity() Activity {
 	if !canInspect() {
 		return Opaque
 	}
-	most := Idle
 	p.kin.threads = p.kin.threads[:0]
 	whole := p.walk(func(t thread) bool {
-		p.kin.threads = append(p.kin.threads, t)
+		p.kin.threads, p.kin.doing = append(p.kin.threads, t), t.name
+		return t.resting()
+	})
+	if !whole || len(p.kin.threads) == 0 {
+		return Busy
+	}
+	return p.secondPass()
+}
+
+func (p *Proc) secondPass() Activity {
+	most := Idle
+	for _, t := range p.kin.threads {
 		if a := t.activity(); a > most {
 			most, p.kin.doing = a, t.name
 		}
-		return most != Busy
-	})
-	if !whole || len(p.kin.threads) == 0 || p.Stirred() {
+		if most == Busy {
+			return Busy
+		}
+	}
+	if p.exit == nil && p.reap() {
+		return Busy
+	}
+	if orphans, sure := p.orphans(); !sure || !slices.Equal(orphans, p.kin.orphans) {
 		return Busy
 	}
 	return most
 }
 
 // Stirred reports whether a process of the command has run or ended since Activity last looked.
-func (p *Proc) Stirred() bool {
-	if p.gone || !canInspect() {
-		return false
-	}
-	if slices.ContainsFunc(p.kin.threads, func(t thread) bool { return look(t.dir) != t }) {
-		return true
-	}
-	if p.exit == nil && p.reap() {
-		return true
-	}
-	orphans, sure := p.orphans()
-	return !sure || !slices.Equal(orphans, p.kin.orphans)
-}
+func (p *Proc) Stirred() bool { return !p.gone && canInspect() && p.secondPass() == Busy }
 
 // Doing says what keeps the command from being idle.
 func (p *Proc) Doing() string {
