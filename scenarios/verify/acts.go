@@ -88,9 +88,6 @@ func (p *player) do(line scenarios.Line) bool {
 
 // input types a line or presses a key.
 func (p *player) input(verb string, args ...string) bool {
-	if p.isClean() {
-		p.clean = len(p.moments)
-	}
 	since := p.Now()
 	if p.asking {
 		since = p.askedAt

@@ -83,7 +83,7 @@ func (p *player) lastAsk() *fact {
 	return &fact{}
 }
 
-// awaitQuestion lets the calls that are under way run until one is asked about.
+// awaitQuestion lets the calls that are under way run, and reports whether one is asked about.
 func (p *player) awaitQuestion() bool {
 	for !p.asking {
 		switch {

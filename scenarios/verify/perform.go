@@ -8,6 +8,7 @@ import (
 
 	"loopsim/agent"
 	"loopsim/internal/event"
+	"loopsim/internal/settings"
 	"loopsim/internal/text"
 	"loopsim/scenarios"
 	"loopsim/scenarios/dialect"
@@ -103,10 +104,14 @@ func (p *player) playTyped(it *item, ahead []item) bool {
 	if p.inTurn && !answers && !p.either(p.typedMidTurn(it, ahead)) && !p.endTurns() {
 		return false
 	}
-	if strings.Contains(it.text, "\n") {
-		return p.input("user", strings.Join(strings.Fields(p.atHome(it.text)), " ")) // another program would take each line for a prompt
+	// A line is only late if it comes after the last call has ended.
+	if next := nextOf(ahead, reply, claim); next != nil && next.kind == claim && comesLate(next.match) {
+		p.awaitQuestion()
 	}
-	return p.input("user", p.atHome(it.text))
+	if p.isClean() && it.afterProse && len(ahead) > 0 && ahead[0].kind == reply && ahead[0].round == 1 {
+		p.clean = len(p.moments)
+	}
+	return p.input("user", p.atHome(strings.ReplaceAll(it.text, "\n", " "))) // another program would take each line for a prompt
 }
 
 func (p *player) typedMidTurn(it *item, ahead []item) bool {
@@ -191,6 +196,9 @@ func (p *player) knows(tool string) bool {
 
 func (p *player) vetCommand(args string, line int) {
 	command := gjson.Get(args, "command").Str
+	if p.Settings.SyncOverdue == settings.OverduePromote && !gjson.Get(args, "run_in_background").Exists() {
+		p.suspect(anyCause, hint("advance DURATION"), "the command at line %d may have been moved to the background", line)
+	}
 	switch found := inexact(command, p.readFile); {
 	case found.missing != "":
 		p.suspect(outcomes, hint("-- %s --\nCONTENT\n", found.missing), "the command at line %d %s", line, found.why)
