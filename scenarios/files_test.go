@@ -32,6 +32,11 @@ set permission=allow
 user 'Go.'
 model call bash '{"command":"greet"}'
 [unix] await tool.result text=好
+transcript
+cmp stdout transcript.txt
+-- transcript.txt --
+> Go.
+[round 1] bash({"command":"greet"})
 -- bin/greet --
 #!/bin/sh
 sleep 2

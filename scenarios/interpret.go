@@ -144,9 +144,13 @@ func (r *run) at(ts *testscript.TestScript, _ bool, args []string) {
 func (r *run) enter(*testscript.TestScript, bool, []string) {
 	line := r.line
 	r.outside = slices.Contains(builtinOthers, line.Verb)
+	r.transcribed = line.Verb == "transcript" || r.transcribed && slices.Contains(builtinChecks, line.Verb)
 	r.asserted = r.asserted || slices.Contains(builtinChecks, line.Verb) || line.Verb == "exec" && line.Negated
 	if r.trial != nil && slices.Contains(builtinChecks, line.Verb) {
 		r.check(r.expect())
+	}
+	if line.Verb == "cmp" && r.transcribed {
+		r.check(r.forgiveBlanks())
 	}
 	if line.Verb == "cmp" && !line.Negated && r.options.Update {
 		r.check(r.update())

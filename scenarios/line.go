@@ -56,7 +56,9 @@ func ParseLine(number int, source string) Line {
 		line.Negated, words = true, words[1:]
 	}
 	if len(words) > 0 {
-		line.Verb, line.Args = words[0], words[1:]
+		if line.Verb, line.Args = words[0], words[1:]; strings.ContainsAny(line.Verb, "\u00a0\u3000") {
+			line.Err = errors.New("a no-break or full-width space does not part words: use a plain one")
+		}
 	} else if line.Err == nil && (line.Negated || line.Conditions != nil) {
 		line.Err = errors.New("the verb is missing")
 	}

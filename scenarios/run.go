@@ -42,13 +42,14 @@ type run struct {
 	ready    func(agent string) bool
 	trial    *trial // nil unless the model is real
 
-	line     Line // that is running
-	outside  bool // the last line was one of testscript's own
-	watchdog *time.Timer
-	found    int // the events up to here are behind the last await
-	asserted bool
-	updates  []update
-	err      error
+	line        Line // that is running
+	outside     bool // the last line was one of testscript's own
+	transcribed bool // stdout is the transcript
+	watchdog    *time.Timer
+	found       int // the events up to here are behind the last await
+	asserted    bool
+	updates     []update
+	err         error
 }
 
 // Run runs one scenario. Whatever happens, it leaves no process and no folder behind.

@@ -52,6 +52,22 @@ func (r *run) update() error {
 	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, []byte(got), 0o666))
 }
 
+// forgiveBlanks comes before a cmp. Editors add and strip blanks at the end of a line or a file, and in a transcript they mean nothing.
+func (r *run) forgiveBlanks() error {
+	if len(r.line.Args) != 2 || r.line.Args[0] != "stdout" {
+		return nil
+	}
+	tidy := func(s string) []string {
+		return text.Names(strings.Split(strings.TrimRight(s, " \t\n"), "\n"), func(line string) string { return strings.TrimRight(line, " \t") })
+	}
+	got, path := r.ts.ReadFile("stdout"), r.ts.MkAbs(r.line.Args[1])
+	want, err := os.ReadFile(path)
+	if err != nil || string(want) == got || !slices.Equal(tidy(string(want)), tidy(got)) {
+		return nil // cmp has the last word
+	}
+	return os.WriteFile(path, []byte(got), 0o666)
+}
+
 // saveUpdates replaces the scenario's file in one step, with the line ends that it had.
 func (r *run) saveUpdates() error {
 	if len(r.updates) == 0 {

@@ -98,6 +98,18 @@ func TestEachToolAndSettingHasAScenario(t *testing.T) {
 	}
 }
 
+func TestTheScenariosInTheManualPass(t *testing.T) {
+	for _, page := range []string{"README.md", "docs/scenarios.md", "docs/explore.md"} {
+		blocks := regexp.MustCompile("(?s)```txtar\n(.*?)```").FindAllStringSubmatch(read(t, repo+page), -1)
+		require.NotEmpty(t, blocks, page)
+		for _, block := range blocks {
+			s, err := scenarios.Parse(page, block[1])
+			require.NoError(t, err)
+			assert.Nil(t, scenarios.Run(t.Context(), s, scenarios.Options{}).Failure)
+		}
+	}
+}
+
 func TestTheChangelogHasThisRelease(t *testing.T) {
 	assert.Equal(t, "## "+release, regexp.MustCompile(`(?m)^## \S+`).FindString(read(t, repo+"CHANGELOG.md")))
 }

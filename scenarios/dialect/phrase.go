@@ -56,6 +56,7 @@ type phrase struct {
 // placeholders are what {NAME} matches in a phrase.
 var placeholders = map[string]string{
 	"id": `[\w-]*\w`, "tool": `[\w.-]+`, "mode": `\w+`, "status": `\w+`, "signal": `\w+`, "code": `\d{1,9}`, "round": `\d{1,9}`, "count": `\d{1,9}`,
+	"span": `[\d.hms]*s\b`,
 }
 
 func (d *Dialect) add(role Role, key string, claim []string) error {
@@ -80,7 +81,7 @@ func (d *Dialect) add(role Role, key string, claim []string) error {
 		if name, rest, _ = strings.Cut(rest, "}"); name == "" {
 			source += ".*?"
 		} else if placeholders[name] == "" {
-			return fmt.Errorf("{%s} is no placeholder: there are {id}, {tool}, {mode}, {status}, {signal}, {code}, {round}, {count} and {}", name)
+			return fmt.Errorf("{%s} is no placeholder: there are {id}, {tool}, {mode}, {status}, {signal}, {code}, {round}, {count}, {span} and {}", name)
 		} else {
 			source += "(?P<" + name + ">" + placeholders[name] + ")"
 		}

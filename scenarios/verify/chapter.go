@@ -2,11 +2,9 @@ package verify
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"sort"
 	"strings"
-	"sync"
 
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/parser"
@@ -63,6 +61,9 @@ func Parse(path, source string, d *dialect.Dialect) (*Chapter, error) {
 	if at := tooDeep().FindStringIndex(source); at != nil {
 		return nil, fmt.Errorf("%s:%d: quotes and lists are nested deeper than the limit of %d", path, 1+strings.Count(source[:at[0]], "\n"), deepestNesting)
 	}
+	if at := noColon().FindStringIndex(source); at != nil {
+		return nil, fmt.Errorf("%s:%d: an annotation needs a colon after loopsim", path, 1+strings.Count(source[:at[0]], "\n"))
+	}
 	c, all := &Chapter{Path: path}, pieces(source)
 	usual := likeliest(source, dialect.Builtin()[0])
 	var files fixtures
@@ -113,10 +114,9 @@ func (c *Chapter) trails(all []piece, i int) bool {
 }
 
 var (
-	tooDeep = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(fmt.Sprintf(`(?m)^(?:[ \t]*(?:>|[-+*][ \t]|\d{1,9}[.)][ \t])){%d}`, deepestNesting+1))
-	})
-	comment = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)<!--\s*loopsim\s*[:：](.*?)(?:-->|\z)`) })
+	tooDeep = pattern(fmt.Sprintf(`(?m)^(?:[ \t]*(?:>|[-+*][ \t]|\d{1,9}[.)][ \t])){%d}`, deepestNesting+1))
+	comment = pattern(`(?s)<!--\s*loopsim\s*[:：](.*?)(?:-->|\z)`)
+	noColon = pattern(`(?m)^<!--\s*loopsim\s+(` + strings.Join(annotationVerbs, "|") + `|--)\s`)
 )
 
 func pieces(markdown string) (all []piece) {

@@ -19,6 +19,8 @@ func TestOnlyBlocksThatWriteFilesAreFixtures(t *testing.T) {
 		"$ echo -n a > x\n$ echo 'b $c' >> ./x # a comment":     {"x": {content: "ab $c\n"}},
 		"cat <<'E' > x\necho \"$line\" \\$ \\\\\nE\nchmod +x x": {"x": {content: "echo \"$line\" \\$ \\\\\n", executable: true}},
 		"mkdir -p d && cat > d/x <<-E\n\t\\$a\n\tE":             {"d": {folder: true}, "d/x": {content: "$a\n"}},
+		"cat > x <<END \na \nEND\t":                             {"x": {content: "a\n"}},
+		"touch x y\n```\n```\nsed -i s/a/b/ x; sh y":            {"y": {}},
 		"echo a > x; go run .":                                  nil,
 		"echo $(date) > x":                                      nil,
 		"echo $KEY > x":                                         nil,
@@ -32,7 +34,7 @@ func TestOnlyBlocksThatWriteFilesAreFixtures(t *testing.T) {
 	} {
 		c, err := Parse("c.md", "```bash\n"+script+"\n```\n"+aTranscript, nil)
 		require.NoError(t, err)
-		assert.Equal(t, want, c.blocks[0].fixtures, script)
+		assert.Equal(t, want.clone(), c.blocks[0].fixtures, script)
 	}
 }
 
@@ -62,6 +64,7 @@ func TestABadAnnotationIsRefused(t *testing.T) {
 		"set sandbox.write=/":      "cannot set sandbox.write",
 		"set sandbox.env=KEY":      "cannot set sandbox.env",
 		"\n\nexec touch x\n":       `c.md:4: unknown verb "exec"`,
+		"user\u00a0y":              "no-break",
 		"skp":                      `did you mean "skip"`,
 		"model call bash":          "pairs of TOOL and JSON",
 		"user ‘two words’":         "curly quotes",
@@ -76,6 +79,8 @@ func TestABadAnnotationIsRefused(t *testing.T) {
 	}
 	_, err := Parse("c.md", aTranscript+"\nText.\n\n<!-- loopsim: skip -->\n", nil)
 	require.ErrorContains(t, err, "c.md:8: no transcript follows")
+	_, err = Parse("c.md", "<!-- loopsim skip -->", nil)
+	require.ErrorContains(t, err, "c.md:1: an annotation needs a colon")
 	_, err = Parse("c.md", strings.Repeat("x", largestChapter+1), nil)
 	require.ErrorContains(t, err, "limit of 8 MiB")
 	_, err = Parse("c.md", "\n"+strings.Repeat("> - ", 60), nil)

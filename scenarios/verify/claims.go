@@ -16,8 +16,8 @@ import (
 func (p *player) playClaim(it *item, ahead []item) bool {
 	m, bears := it.match, p.bears(it.match)
 	find := func() int { return p.take(bears) }
-	if it.kind == quote { // the model may quote anything that it has seen, and more than once
-		find = func() int { return slices.IndexFunc(p.log, func(f fact) bool { return bears(&f) }) }
+	if it.kind == quote {
+		find = func() int { return p.quoted(m, bears) }
 	}
 	found := find()
 	for ; found < 0; found = find() {
@@ -39,10 +39,31 @@ func (p *player) playClaim(it *item, ahead []item) bool {
 	return true
 }
 
+// quoted finds what the model quotes, which it may do more than once. A result
+// of an earlier turn counts only if this turn has none of the same tool.
+func (p *player) quoted(m dialect.Match, bears func(*fact) bool) int {
+	var tools []string
+	earlier := false
+	for i := range slices.Backward(p.log) {
+		switch f := &p.log[i]; {
+		case bears(f) && earlier && slices.Contains(tools, f.Tool):
+			p.suspect(everything, hintSkip, "only a result of an earlier turn says that, and a later %s does not", f.Tool)
+			return -1
+		case bears(f):
+			return i
+		case f.Type == event.ToolResult && !earlier && m.Type() == event.ToolResult:
+			tools = append(tools, f.Tool)
+		case f.Type == event.TurnStart:
+			earlier = true
+		}
+	}
+	return -1
+}
+
 // approach takes one step towards a claim. The choice is whether the open request gets its reply, or time passes first.
 func (p *player) approach(m dialect.Match, ahead []item) bool {
 	switch t := m.Type(); {
-	case m.Role == dialect.Maybe && slices.Contains([]string{"interrupt", "promote", "user"}, p.nextOmission()):
+	case slices.Contains([]string{"interrupt", "promote", "eof", "user"}, p.nextOmission()) && p.either(m.Role == dialect.Maybe || steers(m) || comesLate(m)):
 		return p.playOmission()
 	case p.asking && nextOf(ahead, answer, reply, prompt) != nextOf(ahead, answer) || p.asking && nextOf(ahead, answer) == nil:
 		return p.answerUnshown() || p.pass()
@@ -105,27 +126,20 @@ func (p *player) playQuestion(it *item, ahead []item) bool {
 			break
 		}
 	}
-	// Our gate lets through some commands that another program asks about. The line cannot be checked, but the rest can.
-	yes := nextOf(ahead, answer)
-	p.waived = p.guide == nil && !p.dialect.Native && p.shownCall(it.text) && !p.dialect.Allows(strings.TrimSpace(it.text)) &&
-		!slices.ContainsFunc(p.log, func(f fact) bool { return f.Type == event.Ask && sameCommand(it.text, f.Command) }) &&
-		(yes == nil || strings.HasPrefix(strings.ToLower(yes.text), "y"))
-	return p.waived
+	return false
 }
 
 func (p *player) acknowledge(it *item, ask *fact) bool {
 	ask.claimed = true
 	p.moveTo(event.Ask)
 	p.script.expectQuestion(ask.source, p.Events())
-	p.credit(it.line)
+	if !strings.HasPrefix(ask.Command, provoke) {
+		p.credit(it.line)
+	}
 	return true
 }
 
 func (p *player) playAnswer(it *item, ahead []item) bool {
-	if p.waived {
-		p.waived = false
-		return true
-	}
 	if !p.awaitQuestion() {
 		return false
 	}
@@ -152,10 +166,13 @@ func (p *player) shownCall(command string) bool {
 	})
 }
 
-var cutOut = pattern(`…+|\.{3,}`)
+var (
+	cutOut     = pattern(`…+|\.{3,}`)
+	marginNote = pattern(`( {2,}|\t| [#(] ?\pL| ?[←⬅（]| <-| //).*\s*$`)
+)
 
-// sameCommand compares two commands, either of which may be wrapped, cut, or under another home.
-func sameCommand(a, b string) bool {
+// sameCommand compares the command in a question with that of a call. Either may be wrapped, cut, or under another home.
+func sameCommand(shown, command string) bool {
 	tidy := func(s string) string {
 		s = strings.ReplaceAll(someHome().ReplaceAllString(text.Visible(s), "${1}$$HOME"), `\n`, "")
 		return strings.Join(strings.Fields(strings.Trim(s, " `")), "")
@@ -168,6 +185,8 @@ func sameCommand(a, b string) bool {
 		matches, _ := regexp.MatchString("^"+strings.Join(pieces, ".*")+"$", whole) // one that is too large does not match
 		return matches
 	}
-	a, b = tidy(a), tidy(b)
-	return a == b || covers(a, b) || covers(b, a)
+	command = tidy(strings.TrimPrefix(command, provoke))
+	return slices.ContainsFunc([]string{tidy(shown), tidy(marginNote().ReplaceAllString(shown, ""))}, func(shown string) bool {
+		return shown == command || covers(shown, command) || covers(command, shown)
+	})
 }

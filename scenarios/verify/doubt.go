@@ -39,7 +39,7 @@ const (
 )
 
 func hint(format string, args ...any) string {
-	return "<!-- loopsim: " + fmt.Sprintf(format, args...) + " -->"
+	return strings.NewReplacer(" \n", "\n", "\n ", "\n").Replace("<!-- loopsim: " + fmt.Sprintf(format, args...) + " -->")
 }
 
 func unknownPast(fence int) doubt {

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,12 +12,12 @@ import (
 )
 
 // instant are the programs that do the same on any machine, in no time or on virtual time.
-var instant = strings.Fields("echo printf sleep read exit true false : pwd trap wait set test [ break continue shift return seq date touch mkdir timeout cat")
+var instant = strings.Fields("echo printf sleep read exit true false : pwd trap wait set break continue shift return seq date touch mkdir timeout cat")
 
 // An inexactness is why a command may have gone otherwise for its author. The zero value is no reason.
 type inexactness struct {
 	why     string
-	missing string // a script that the chapter does not write
+	missing string // the fixture that would settle it
 }
 
 // inexact judges a command by its syntax, and by that of the scripts that it runs. read returns a file of the working directory.
@@ -74,6 +75,11 @@ func callee(args []*syntax.Word, read func(string) (string, bool)) (script strin
 	case isShell && filepath.IsLocal(word(1)) && word(1)[0] != '-':
 		name = word(1)
 	case strings.Contains(name, "/") && filepath.IsLocal(name):
+	case name == "cat" && len(args) == 2 && filepath.IsLocal(word(1)):
+		if _, ok := read(word(1)); ok {
+			return "", inexactness{}
+		}
+		name = word(1)
 	case name == "cat" && len(args) > 1, name == "test" || name == "[":
 		return "", inexactness{why: "depends on the author's files"}
 	case slices.Contains(instant, name):
@@ -82,7 +88,7 @@ func callee(args []*syntax.Word, read func(string) (string, bool)) (script strin
 		if script, ok := read(filepath.Join("bin", name)); ok {
 			return script, inexactness{}
 		}
-		return "", inexactness{why: "may take time, or end otherwise, on the author's machine"}
+		return "", inexactness{why: "may take time, or end otherwise, on the author's machine. A script in bin/ can stand in for a program", missing: "bin/" + filepath.Base(cmp.Or(name, "NAME"))}
 	}
 	script, ok := read(name)
 	if !ok {

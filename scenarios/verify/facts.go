@@ -65,6 +65,7 @@ func (p *player) sync() {
 
 // follow keeps the state up with an event, and returns what else a dialect could claim of it.
 func (p *player) follow(e *event.Event) event.Type {
+	p.findTies(e)
 	switch e.Type {
 	case event.Ask:
 		p.asking, p.askedAt = true, e.At
@@ -92,6 +93,10 @@ func (p *player) follow(e *event.Event) event.Type {
 		if p.turns[len(p.turns)-1] == event.ByFollowup {
 			return dialect.LateLine
 		}
+	case event.ToolResult:
+		if !p.dialect.Native && p.guide == nil && strings.HasPrefix(e.Text, "Error: unknown argument") {
+			p.suspect(anyCause, hintSkip, "a call of %s has an argument that ours does not take", e.Tool)
+		}
 	case event.Goal:
 		if e.Goal == event.GoalSpent {
 			p.suspect(anyCause, hintSkip, "it depends on how many tokens the model used")
@@ -107,8 +112,8 @@ func (p *player) follow(e *event.Event) event.Type {
 		if e.Via == event.ViaSteer {
 			return dialect.Steered
 		}
-		if p.opening++; p.opening == 2 && e.Via == event.ViaIdle && !p.dialect.Native {
-			p.suspect(anyCause, hintSkip, "two things arrive in one instant, which a real run never shows")
+		if p.opening++; p.opening == 2 && e.Via == event.ViaIdle {
+			p.suspect(anyCause, hintSkip, "two things are due in one instant, and in real time either may come first")
 		}
 	}
 	return ""

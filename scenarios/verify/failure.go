@@ -23,6 +23,7 @@ func (p *player) fail(it *item, cursor, end int) {
 	}
 	if it.kind == claim || it.kind == quote {
 		f.result, f.tool = it.match.Type() == event.ToolResult, it.match.Event().Tool
+		f.loose = f.loose && (it.match.Type() != event.JobStart || p.Settings.JobsMax <= len(p.jobs)) // how a job starts does not depend on its work
 		p.script.expectMore(it.match, p.Events())
 	}
 
@@ -51,7 +52,7 @@ func (p *player) fail(it *item, cursor, end int) {
 
 func hintFor(m dialect.Match) string {
 	switch e := m.Event(); {
-	case e.Reason == event.Interrupted:
+	case e.Reason == event.Interrupted || e.Status == event.Cancelled:
 		return hint("interrupt")
 	case e.Type == event.JobPromote:
 		return hint("promote")
@@ -80,7 +81,7 @@ func (p *player) failQuestion(it *item, ahead []item) {
 		p.suspect(everything, hintAnswer, "the agent first asks about `%s`, and the transcript shows no answer", text.Abridge(p.lastAsk().Command, 200))
 	case next > round+1, !p.asking && next != round+1 && (shown < 0 || it.kind == question && !p.shownCall(it.text)):
 		p.suspect(everything, hintCall, "the call that it is about is not shown")
-	case p.guide == nil && !p.dialect.Native && !p.asking && shown >= 0 && !p.dialect.Allows(strings.TrimSpace(it.text)) && (it.kind == answer || p.shownCall(it.text)) && !p.lastAsk().claimed:
+	case p.guide == nil && !p.dialect.Native && !p.asking && it.kind == answer && !p.lastAsk().claimed:
 		p.suspect(everything, hintSkip, "our agent does not ask about this call, but the chapter's program may")
 	default:
 		p.failure.question, p.failure.final = true, p.plan.flips == nil && !p.mayBeAnotherTurn()
@@ -95,13 +96,15 @@ func (p *player) failClaim(it *item, ahead []item) {
 		round = last.round
 	}
 	switch {
-	case e.Type == event.JobExit && (e.Signal != "" || nextOf(ahead, key) != nil) && nothingFollows(ahead):
+	case e.Type == event.JobExit && (e.Signal != "" || nextOf(ahead, key) != nil) && nothingFollows(ahead) &&
+		!slices.ContainsFunc(p.calls, func(c call) bool { return c.Tool == "kill_shell" && strings.Contains(c.Args, e.ID) }):
 		p.suspect(anyCause, hint("user /exit"), "the user may have quit")
 	case !opensTurn(it.match) && it.kind == claim && nextRound(ahead) > round+1:
 		p.suspect(anyCause, hintCall, "its cause could lie in round %d, which is left out", round+1)
 	case nextOf(p.items[:p.at], reply) == nil && len(p.jobs) == 0:
 		p.suspect(anyCause, hintCall, "no call is shown before it, so its cause could lie in one that is left out")
-	case (e.Type == event.JobStart || e.Type == event.JobQueue) && round > 0 && !opensTurn(it.match) && len(p.jobs) > 0 && number > 1 && p.accounted == 0 && !p.claimedJob():
+	case (e.Type == event.JobStart || e.Type == event.JobQueue) && len(p.jobs) > 0 && number > 1 && !p.claimedJob() &&
+		(number > len(p.jobs) || e.Type == event.JobStart):
 		p.suspect(everything, hintCall, "jobs before %s must have started before the block", e.ID)
 	case (e.Type == event.JobStart || e.Type == event.JobQueue || e.Type == event.ToolResult) && it.kind == claim && nextRound(ahead) == 0 && p.usedUp(e):
 		p.suspect(anyCause, hintCall, "its cause could lie in a last round that is left out")

@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"golang.org/x/tools/txtar"
 	"mvdan.cc/sh/v3/expand"
@@ -44,8 +43,10 @@ func (f fixtures) clone() fixtures {
 }
 
 var (
-	errNoFixture = errors.New("the block does more than write files")
-	shellPrompt  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^\$ `) })
+	errNoFixture   = errors.New("the block does more than write files")
+	shellPrompt    = pattern(`(?m)^\$ `)
+	trailingBlanks = pattern(`(?m)[ \t]+$`)
+	changesFiles   = pattern(`(?m)(>|\b(sed|perl|tee|mv|cp|rm|patch|vim?|nano) )('[^'\n]*'|[^;&|\n])*`)
 )
 
 // after adds the files that a block writes, if it is shell that does nothing else.
@@ -57,14 +58,16 @@ func (f fixtures) after(p piece) fixtures {
 	if strings.HasPrefix(p.text, "$ ") {
 		p.text = shellPrompt().ReplaceAllString(p.text, "")
 	}
-	file, err := syntax.NewParser().Parse(strings.NewReader(p.text), "")
-	if err != nil {
-		return f
-	}
 	all := f.clone()
-	for _, statement := range file.Stmts {
-		if all.apply(statement) != nil {
-			return f
+	file, err := syntax.NewParser().Parse(strings.NewReader(trailingBlanks().ReplaceAllString(p.text, "")), "")
+	if err == nil && !slices.ContainsFunc(file.Stmts, func(s *syntax.Stmt) bool { return all.apply(s) != nil }) {
+		return all
+	}
+	// The block is ignored, so a file that it may change is no longer known.
+	all = f.clone()
+	for _, change := range changesFiles().FindAllString(p.text, -1) {
+		for word := range strings.FieldsFuncSeq(change, func(r rune) bool { return strings.ContainsRune(" \t<>;&|'\"", r) }) {
+			delete(all, filepath.Clean(word))
 		}
 	}
 	return all

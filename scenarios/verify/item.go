@@ -37,7 +37,7 @@ const (
 	rounds               // the turn has had so many
 	cut                  // lines are left out
 	unknown              // a status line that the dialect does not know
-	restart              // the program starts anew
+	restart              // the program starts anew; with no text, it may
 )
 
 type call struct {

@@ -4,12 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"loopsim/agent"
 	"loopsim/internal/event"
-	"loopsim/internal/settings"
-	"loopsim/internal/text"
 	"loopsim/scenarios"
 	"loopsim/scenarios/dialect"
 )
@@ -28,7 +24,7 @@ func (p *player) playItem(it *item, end int) bool {
 		interrupts := len(ahead) > 0 && ahead[0].kind == claim && (ahead[0].match.Type() == event.TurnEnd || ahead[0].match.Type() == event.ToolResult)
 		return (!p.inTurn || !p.either(it.afterProse && !interrupts) || p.endTurn()) && p.input(words[0], words[1:]...)
 	case reply:
-		return p.playReply(it)
+		return p.playReply(it, ahead)
 	case question:
 		return p.playQuestion(it, ahead)
 	case answer:
@@ -115,18 +111,21 @@ func (p *player) playTyped(it *item, ahead []item) bool {
 }
 
 func (p *player) typedMidTurn(it *item, ahead []item) bool {
+	if next := nextOf(ahead, reply, claim); next != nil && next.kind == claim && steers(next.match) {
+		return true
+	}
 	next := nextOf(ahead, reply, claim, answer, typed, prompt)
 	switch {
 	case next == nil:
 	case next.kind == claim && next.match.Type() != event.JobExit:
-		return steers(next.match) || comesLate(next.match) && !it.afterProse || next.match.Type() == dialect.MidturnLine || strings.HasPrefix(it.text, "/q ")
+		return comesLate(next.match) && !it.afterProse || next.match.Type() == dialect.MidturnLine || strings.HasPrefix(it.text, "/q ")
 	case next.kind == reply && !it.afterProse:
 		return p.open == nil || next.round >= p.open.round
 	}
 	return !it.afterProse
 }
 
-func (p *player) playReply(it *item) bool {
+func (p *player) playReply(it *item, ahead []item) bool {
 	for ok := true; ok; {
 		switch {
 		case p.asking:
@@ -138,7 +137,7 @@ func (p *player) playReply(it *item) bool {
 		case p.open.round < it.round:
 			ok = p.fill()
 		default:
-			return p.sendShown(it)
+			return p.sendShown(it, ahead)
 		}
 	}
 	return false
@@ -156,53 +155,15 @@ func (p *player) mayWake() bool {
 	})
 }
 
-func (p *player) sendShown(it *item) bool {
+func (p *player) sendShown(it *item, ahead []item) bool {
 	var calls []agent.ToolCall
 	for _, c := range it.calls {
-		calls = append(calls, p.vetCall(c))
+		calls = append(calls, p.provoked(p.vetCall(c), ahead))
 	}
 	p.calls = it.calls
+	for _, length := range p.plan.lengths[p.at] {
+		p.do(scenarios.Line{Verb: "takes", Args: []string{length.String()}})
+	}
+	p.batch = &batch{item: p.at}
 	return p.sendCalls(calls...) && p.moveTo(event.ModelReply)
-}
-
-// vetCall notes what a call leaves in doubt, and returns what to send for it.
-func (p *player) vetCall(c call) agent.ToolCall {
-	filler, valid := agent.ToolCall{Tool: fillerTool, Args: "{}"}, gjson.Valid(c.Args)
-	switch id := gjson.Get(c.Args, "id").Str; {
-	case !valid && strings.ContainsAny(c.Args, "“”"):
-		p.suspect(anyCause, hintSkip, "the call at line %d has curly quotes where JSON needs straight ones", c.line)
-		return filler
-	case c.abridged:
-		if p.suspect(anyCause, hintSkip, "the arguments at line %d are abridged or wrapped", c.line); !valid {
-			return filler
-		}
-	case p.guide == nil && (c.Tool == "sub_agent" || !p.knows(c.Tool)):
-		p.suspect(anyCause, hintSkip, "its cause could lie in the call of %s at line %d, which cannot be played", c.Tool, c.line)
-		return filler
-	case id != "" && p.guide == nil && !p.jobs[id] && !slices.ContainsFunc(p.items[p.at].calls, func(c call) bool { return c.Tool == "bash" }):
-		p.suspect(anyCause, hintCall, "line %d is about %s, and no call that is shown starts it", c.line, text.Abridge(id, 40))
-	}
-	if c.Tool == "bash" {
-		p.vetCommand(c.Args, c.line)
-	} else if path := gjson.Get(c.Args, "path").Str; path != "" {
-		p.suspect(files, hint("-- %s --\nCONTENT\n", path), "the call at line %d depends on the author's files", c.line)
-	}
-	return agent.ToolCall{Tool: c.Tool, Args: p.atHome(c.Args)}
-}
-
-func (p *player) knows(tool string) bool {
-	return p.dialect.Knows(tool) && p.Agent.Tools.Has(tool)
-}
-
-func (p *player) vetCommand(args string, line int) {
-	command := gjson.Get(args, "command").Str
-	if p.Settings.SyncOverdue == settings.OverduePromote && !gjson.Get(args, "run_in_background").Exists() {
-		p.suspect(anyCause, hint("advance DURATION"), "the command at line %d may have been moved to the background", line)
-	}
-	switch found := inexact(command, p.readFile); {
-	case found.missing != "":
-		p.suspect(outcomes, hint("-- %s --\nCONTENT\n", found.missing), "the command at line %d %s", line, found.why)
-	case found.why != "":
-		p.suspect(outcomes, hint("takes DURATION"), "the command at line %d %s", line, found.why)
-	}
 }

@@ -42,7 +42,8 @@ type player struct {
 	record
 	released bool     // the open request may have its reply
 	holding  *request // that is kept open until a job ends
-	waived   bool     // the last question is one that our agent does not ask
+	batch    *batch   // of the last reply that was shown
+	starts   map[string]start
 	doubts   []doubt
 	slowest  time.Duration // reply
 	calls    []call        // of the last reply that was shown
@@ -51,7 +52,7 @@ type player struct {
 // play's error is no fault of the transcript.
 func play(ctx context.Context, chain []*part, o Options, plan plan, guide *attempt) (_ *attempt, err error) {
 	last := chain[len(chain)-1]
-	p := &player{dialect: last.dialect, guide: guide, record: newRecord()}
+	p := &player{dialect: last.dialect, guide: guide, record: newRecord(), starts: map[string]start{}}
 	p.plan, p.spent, p.Result = plan, map[int]time.Duration{}, Result{Line: last.fence, Fence: last.fence, Checked: []int{}}
 	if len(chain) > 1 {
 		p.Continues = chain[0].fence
@@ -80,7 +81,7 @@ func play(ctx context.Context, chain []*part, o Options, plan plan, guide *attem
 func (p *player) begin(ctx context.Context, chain []*part, o Options) (err error) {
 	options, files := scenarios.Options{Set: slices.Concat(p.dialect.Set, o.Set)}, fixtures{}
 	for _, part := range chain {
-		options.Set = append(options.Set, part.notes.set...)
+		options.Set = slices.Concat(options.Set, part.set, part.notes.set)
 		maps.Copy(files, part.fixtures)
 	}
 	if o.Program != nil {

@@ -37,6 +37,7 @@ type plan struct {
 	latency time.Duration
 	waits   map[point]time.Duration // before a reply or an input
 	flips   map[point]bool          // take the other reading
+	lengths map[int][]time.Duration // by item: how long each command of its reply takes
 	from    int                     // a plan that is derived from this one changes no earlier moment
 }
 
@@ -56,8 +57,9 @@ type attempt struct {
 	excuse      scope    // of the doubt that made it unchecked
 	failedEarly bool     // in an earlier part
 	moments     []moment
-	clean       int  // the moments before this one cannot matter to the failure
-	inherits    bool // earlier parts left something under way
+	clean       int                     // the moments before this one cannot matter to the failure
+	inherits    bool                    // earlier parts left something under way
+	staggered   map[int][]time.Duration // lengths under which no two jobs of a reply end together
 	due         []due
 	spent       map[int]time.Duration // on each item
 	window      time.Duration         // poll.window
@@ -104,6 +106,9 @@ func search(ctx context.Context, chain []*part, o Options) (best *attempt, err e
 		}
 		if queue = queue[1:]; best == nil {
 			queue = append(queue, plan{latency: max(a.usual, fastestReply)}, plan{latency: a.window + time.Second})
+		}
+		if a.staggered != nil && a.plan.lengths == nil && tries <= 3 {
+			queue = slices.Insert(queue, 0, plan{latency: a.plan.latency, lengths: a.staggered})
 		}
 		if best == nil || a.further(best) {
 			best = a
@@ -173,9 +178,11 @@ func (a *attempt) targets(m moment) (times []time.Duration) {
 	return slices.Compact(times)
 }
 
-func with[V any](m map[point]V, p point, v V) map[point]V {
-	changed := map[point]V{p: v}
+// with is a copy of m that has v at k.
+func with[K comparable, V any](m map[K]V, k K, v V) map[K]V {
+	changed := map[K]V{}
 	maps.Copy(changed, m)
+	changed[k] = v
 	return changed
 }
 

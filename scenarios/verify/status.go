@@ -34,7 +34,7 @@ func (r *reader) status(first int, m dialect.Match) {
 	case dialect.Rounds:
 		r.add(rounds, first, item{round: m.Round()})
 	case dialect.Restart:
-		r.add(restart, first, item{})
+		r.add(restart, first, item{text: m.Text})
 	case dialect.Line, dialect.Maybe:
 		r.add(claim, first, item{match: m})
 	}
@@ -94,6 +94,9 @@ func (r *reader) call(first int, m dialect.Match) {
 	c.Args = whole
 	c.abridged = c.abridged || ellipsis().MatchString(whole) || !strings.HasSuffix(whole, "}") && whole != ""
 
+	if i := strings.LastIndex(wrapped, "})"); i >= 0 { // such as ×3
+		defer r.remark(wrapped[i+2:])
+	}
 	if r.open >= 0 && r.items[r.open].round == m.Round() && m.Round() > 0 {
 		r.items[r.open].calls = append(r.items[r.open].calls, c)
 		return

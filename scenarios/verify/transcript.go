@@ -121,6 +121,7 @@ func (r *reader) read(line string) {
 		line = r.unwrap(line)
 	}
 	m, status := r.dialect.Read(line)
+	status = status && (m.Role != dialect.Line || !strings.HasSuffix(m.Text, "]") || strings.IndexFunc(m.Rest, unicode.IsLetter) != 0) // or a sentence starts with it
 	_, quotes := r.dialect.Quotes(line)
 	switch {
 	case line == "":
@@ -133,18 +134,27 @@ func (r *reader) read(line string) {
 		r.add(key, first, item{text: line[:2]})
 		r.read(strings.TrimSpace(line[2:]))
 	case strings.HasPrefix(line, "$ ") && !r.touching:
-		r.add(restart, first, item{})
+		r.add(restart, first, item{text: line})
 	case cutLine().MatchString(line):
 		r.add(cut, first, item{})
 	case remark().MatchString(line):
-		if slices.ContainsFunc(r.dialect.Omitted, func(word string) bool { return strings.Contains(line, word) }) {
-			r.add(cut, first, item{})
-		}
+		r.remark(line)
 	case !quotes && (strings.HasPrefix(line, "[") && strings.HasSuffix(line, "]") || strings.HasPrefix(line, "⚠")),
 		r.dialect.Native && subAgent().MatchString(r.lines[first]):
 		r.add(unknown, first, item{})
 	default:
 		r.spoken, r.touching, r.open = true, true, -1
+	}
+}
+
+// remark takes the author's words for a cut if they may say that lines are left out. A rule before a user's line may part two runs.
+func (r *reader) remark(words string) {
+	next := slices.IndexFunc(r.lines[r.at+1:], func(line string) bool { return line != "" })
+	switch words = strings.ToLower(words); {
+	case strings.HasPrefix(words, "===") && next >= 0 && strings.HasPrefix(r.lines[r.at+1+next], "> ") && r.spoken:
+		r.add(restart, r.at, item{})
+	case slices.ContainsFunc(r.dialect.Omitted, func(word string) bool { return strings.Contains(words, strings.ToLower(word)) }):
+		r.add(cut, r.at, item{})
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"loopsim/scenarios/dialect"
 	"loopsim/scenarios/foreign"
 )
 
@@ -68,8 +69,9 @@ type Options struct {
 type part struct {
 	*block
 	items []item
-	fresh bool // the block shows the program start
-	last  bool // of its block
+	set   []string // from the command that starts the program
+	fresh bool     // the block shows the program start
+	last  bool     // of its block
 
 	best *attempt // nil if the block is skipped
 }
@@ -122,13 +124,15 @@ func (c *Chapter) parts() (all []*part) {
 	for _, b := range c.blocks {
 		p := &part{block: b}
 		for _, it := range b.items {
-			switch {
-			case it.kind != restart:
+			if it.kind != restart {
 				p.items = append(p.items, it)
-			case len(p.items) > 0:
-				all, p = append(all, p), &part{block: b, fresh: true}
-			default:
-				p.fresh = true
+				continue
+			}
+			if len(p.items) > 0 {
+				all, p = append(all, p), &part{block: b, set: p.set}
+			}
+			if it.text != "" {
+				p.fresh, p.set = true, settingsIn(it.text)
 			}
 		}
 		if len(p.items) > 0 || len(all) == 0 || all[len(all)-1].block != b {
@@ -137,6 +141,18 @@ func (c *Chapter) parts() (all []*part) {
 		all[len(all)-1].last = true
 	}
 	return all
+}
+
+var setFlag = pattern(`--set[ =]['"]?([\w.]+=[^\s'"]*)`)
+
+// settingsIn finds the settings in a command line, apart from those that a chapter may not make.
+func settingsIn(command string) (pairs []string) {
+	for _, m := range setFlag().FindAllStringSubmatch(command, -1) {
+		if dialect.CheckSettings(m[1:]) == nil {
+			pairs = append(pairs, m[1])
+		}
+	}
+	return pairs
 }
 
 // merge is the verdict on a block, from those on two of its parts. A part with nothing to check does not count.
@@ -163,9 +179,14 @@ func (p *part) tryContinuing(ctx context.Context, before []*part, o Options) err
 			return nil
 		}
 		if len(chain) == longestChain {
+			if chain[0].best.Continues != 0 {
+				p.best.doubt(unknownPast(earlier.fence))
+			}
 			return nil
 		}
-		chain = slices.Insert(chain, 0, earlier)
+		if chain = slices.Insert(chain, 0, earlier); earlier.best.Continues != 0 {
+			continue // it needs its own past
+		}
 		a, err := judge(ctx, chain, o)
 		if err != nil {
 			return err

@@ -139,26 +139,32 @@ func TestAnHonestAbridgementVerifies(t *testing.T) {
 		"only the answer":      edit(slow, "⚠️  The model wants to run: sh slow.sh\n", ""),
 		"lines wrap": edit(slow, "Build it.", "Build\n  it.", `slow.sh", `, "slow.sh\",\n   ", "run: sh slow", "run: sh\n  slow",
 			"bg_1 opens", "bg_1\nopens"),
-		"a cut":                 edit(slow, "It is running.", "……"),
-		"a cut in arguments":    edit(slow, `"waiting\n"`, "……"),
-		"a cut in a question":   edit(slow, "run: sh slow.sh", "run: sh sl……"),
-		"keys in another order": edit(slow, `"command": "sh slow.sh", "run_in_background": "async"`, `"run_in_background":"async","command":"sh slow.sh"`),
-		"elapsed seconds":       stamp.ReplaceAllString(slow, "  3.5s  $1"),
-		"seconds in brackets":   stamp.ReplaceAllString(polled, "[ 99s] $1"),
-		"bare seconds":          stamp.ReplaceAllString(quick, "12 $1"),
-		"remarks":               "===== first =====\n" + edit(slow, "[bg_1 exited", "(twenty seconds pass)\n[bg_1 exited"),
-		"prose that is false":   edit(slow, "It is built.", "bg_7 exited with code 3.\n[status: running]"),
-		"the model's own quote": edit(quick, "等通知。", "它说：\n> hi"),
-		"it stops in mid-turn":  strings.Split(slow, "y\n[bg_1")[0],
-		"a slow model":          edit(slow, "It is running.\n\n", "", "opens a new turn", "came too late, and opens a follow-up turn"),
-		"a notice steers":       edit(slow, "[round 2]", "[bg_1 exited with code 0]\n[round 2]", "It is running.\n\n[bg_1 exited with code 0]\n", "", "opens a new", "steers the running"),
-		"an unseen wait":        edit(slow, "It is running.\n\n[bg_1 exited with code 0]\n", "", "opens a new", "steers the running"),
-		"an unknown tool":       edit(slow, "write_file", "todo_write"),
-		"an unknown status":     edit(slow, "It is running.", "[context: 12% used]"),
-		"somebody's home":       edit(quick, "echo hi\", ", "touch /Users/ann/x\", ", "[后台", "⚠️ 模型想执行：touch /Users/ann/x\n允许吗？(y/N) y\n[后台"),
-		"a stricter gate":       edit(quick, "echo hi\", ", "wc -l slow.sh\", ", "[后台", "⚠️  模型想执行: wc -l slow.sh\n允许吗？(y/N) y\n[后台"),
-		"a looser gate":         edit(quick, "echo hi\", ", "echo hi > x\", "),
-		"a restart":             "$ go run .\n" + slow + "\n$ go run .\n" + slow,
+		"a cut":                         edit(slow, "It is running.", "……"),
+		"a cut in arguments":            edit(slow, `"waiting\n"`, "……"),
+		"a cut in a question":           edit(slow, "run: sh slow.sh", "run: sh sl……"),
+		"keys in another order":         edit(slow, `"command": "sh slow.sh", "run_in_background": "async"`, `"run_in_background":"async","command":"sh slow.sh"`),
+		"elapsed seconds":               stamp.ReplaceAllString(slow, "  3.5s  $1"),
+		"seconds in brackets":           stamp.ReplaceAllString(polled, "[ 99s] $1"),
+		"bare seconds":                  stamp.ReplaceAllString(quick, "12 $1"),
+		"remarks":                       "===== first =====\n" + edit(slow, "[bg_1 exited", "(twenty seconds pass)\n[bg_1 exited"),
+		"prose that is false":           edit(slow, "It is built.", "[bg_7 exited with code 3] is what failure looks like.\n[status: running]"),
+		"the model's own quote":         edit(quick, "等通知。", "它说：\n> hi"),
+		"it stops in mid-turn":          strings.Split(slow, "y\n[bg_1")[0],
+		"a slow model":                  edit(slow, "It is running.\n\n", "", "opens a new turn", "came too late, and opens a follow-up turn"),
+		"a notice steers":               edit(slow, "[round 2]", "[bg_1 exited with code 0]\n[round 2]", "It is running.\n\n[bg_1 exited with code 0]\n", "", "opens a new", "steers the running"),
+		"an unseen wait":                edit(slow, "It is running.\n\n[bg_1 exited with code 0]\n", "", "opens a new", "steers the running"),
+		"an unknown tool":               edit(slow, "write_file", "todo_write"),
+		"an unknown status":             edit(slow, "It is running.", "[context: 12% used]"),
+		"somebody's home":               edit(quick, "echo hi\", ", "touch /Users/ann/x\", ", "[后台", "⚠️ 模型想执行：touch /Users/ann/x\n允许吗？(y/N) y\n[后台"),
+		"a stricter gate":               edit(quick, "echo hi\", ", "wc -l slow.sh\", ", "[后台", "⚠️  模型想执行: wc -l slow.sh\n允许吗？(y/N) y\n[后台"),
+		"a looser gate":                 edit(quick, "echo hi\", ", "echo hi > x\", "),
+		"a setting on the command line": edit("$ loopsim live --set poll.limit=2\n"+polled, "[round 4] terminal_output({\"id\": \"bg_1\"})\n", ""),
+		"a rule between two runs":       slow + "===== again =====\n" + slow,
+		"a note in the margin":          edit(slow, "run: sh slow.sh", "run: sh slow.sh   ← the gate"),
+		"a no where ours would not ask": edit(quick, "echo hi\", ", "sleep 5\", ", "[后台任务完成，这一轮还没跑完，当插话塞进去]", "⚠️  模型想执行: sleep 5\n允许吗？(y/N) n\n不跑了。\n\n> 跑。\n"+strings.SplitN(quick, "\n", 3)[1]),
+		"two jobs end a moment apart": "> Go.\n" + strings.Repeat(`[round 1] bash({"command": "sleep 30", "run_in_background": "async"})`+"\n", 2) +
+			"OK.\n[notice of bg_1 opens a new turn]\nOne.\n[notice of bg_2 came too late, and opens a follow-up turn]\n",
+		"a restart": "$ go run .\n" + slow + "\n$ go run .\n" + slow,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -181,18 +187,23 @@ func TestWhatCannotBeKnownIsUncheckedUntilAnnotated(t *testing.T) {
 		"a job in a gap":       {edit(slow, start, ""), "round 1, which is left out", "model call", starts},
 		"a job in a cut":       {"> Build it.\n[round 1] bash({\"command\": \"pwd\"})\n……\n[notice of bg_1 opens a new turn]\n", "the cut at line 8", "model call", starts},
 		"a missing script":     {rename("sh other.sh"), "needs other.sh", "-- other.sh --", "\n-- other.sh --\nsleep 20\n"},
-		"work that takes time": {rename("mkfifo pipe"), "may take time", "takes", "takes 20s"},
+		"work that takes time": {rename("mkfifo pipe"), "may take time", "-- bin/mkfifo --", "takes 20s"},
 		"a missing answer":     {edit(slow, "⚠️  The model wants to run: sh slow.sh\nAllow? (y/N) y\n", ""), "shows no answer", "user y", "user y"},
 		"a missing prompt":     {edit(slow, "> Build it.\n", ""), "sets off this round", "user 'TEXT'", "user 'Build it.'"},
 		"a missing Ctrl+C":     {edit(slow, "It is running.", "[turn interrupted]"), "does not show its cause", "interrupt", "interrupt"},
 		"a very slow model": {edit(quick, "echo hi\", ", "sleep 300\", "), "one reply takes nearly 5m", "set model.latency=5m1s",
 			"set model.latency=5m1s"},
-		"nothing to check":   {"> Hello.\nHello.\n", "nothing to check", "await", "count 1 turn.end"},
-		"abridged arguments": {edit(slow, `"run_in_background": "async"`, "……"), "abridged", "skip", ""},
-		"curly quotes":       {edit(slow, `"command"`, "“command”"), "curly quotes", "skip", ""},
-		"an unknown tool":    {edit(quick, "bash", "spawn"), "the call of spawn", "skip", ""},
-		"an unknown status":  {quick + "[计时器已启动]\n[定时唤醒到点，自动开始新的一轮]\n", "does not know", "dialect", ""},
-		"before the block":   {"[后台任务完成，自动开始新的一轮]\n好了。\n", "no call is shown", "model call", "user go\n" + starts + "\nmodel say ok"},
+		"nothing to check":        {"> Hello.\nHello.\n", "nothing to check", "await", "count 1 turn.end"},
+		"abridged arguments":      {edit(slow, `"run_in_background": "async"`, "……"), "abridged", "skip", ""},
+		"single quotes":           {edit(slow, `"command": "sh slow.sh"`, `'command': 'sh slow.sh'`), "not JSON", "skip", ""},
+		"a call that is repeated": {edit(polled, "[round 4] terminal_output({\"id\": \"bg_1\"})\n", "（同样的调用又来一次）\n"), "the cut at", "model call", `model call terminal_output '{"id":"bg_1"}'`},
+		"a line typed unseen":     {"> Go.\n[round 1] bash({\"command\": \"sleep 20\"})\nAnd the date?\n[已收下]\n[插话进入这一轮]\n", "does not show its cause", "user 'TEXT'", "user 'And the date?'"},
+		"an old quotation":        {polled + "\n[后台任务完成，自动开始新的一轮]\n[round 1] terminal_output({\"id\": \"bg_1\"})\n> [状态: running]\n", "an earlier turn", "skip", ""},
+		"an unknown argument":     {edit(quick, `{"command"`, `{"why": "x", "command"`), "ours does not take", "skip", ""},
+		"curly quotes":            {edit(slow, `"command"`, "“command”"), "curly quotes", "skip", ""},
+		"an unknown tool":         {edit(quick, "bash", "spawn"), "the call of spawn", "skip", ""},
+		"an unknown status":       {quick + "[计时器已启动]\n[定时唤醒到点，自动开始新的一轮]\n", "does not know", "dialect", ""},
+		"before the block":        {"[后台任务完成，自动开始新的一轮]\n好了。\n", "no call is shown", "model call", "user go\n" + starts + "\nmodel say ok"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -233,6 +244,8 @@ func TestABlockStartsAfreshOrContinues(t *testing.T) {
 	assert.Equal(t, []verify.Verdict{verify.Verified, verify.Verified, verify.Verified, verify.Verified, verify.Contradicted, verify.Contradicted}, verdicts(results))
 	assert.Equal(t, 5, results[2].Continues)
 	assert.Zero(t, results[3].Continues)
+	again := fenced(strings.ReplaceAll(first, "bg_1", "bg_2"))
+	assert.Equal(t, verify.Verified, judge(t, files+fenced(first)+again+fenced("[bg_2 exited with code 0]\n"))[2].Verdict)
 
 	phantom := fenced("> Look.\n[round 1] bash({\"command\": \"echo\"})\nNothing.\n[notice of bg_1 opens a new turn]\n")
 	assert.Equal(t, []verify.Verdict{verify.Contradicted}, verdicts(judge(t, phantom)))
