@@ -117,7 +117,7 @@ func (p *player) awaitQuestion() bool {
 	return true
 }
 
-func (p *player) playQuestion(it *item, ahead []item) bool {
+func (p *player) playQuestion(it *item) bool {
 	for p.awaitQuestion() {
 		if ask := p.lastAsk(); !ask.claimed && sameCommand(it.text, ask.Command) {
 			return p.acknowledge(it, ask)

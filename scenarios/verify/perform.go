@@ -26,7 +26,7 @@ func (p *player) playItem(it *item, end int) bool {
 	case reply:
 		return p.playReply(it, ahead)
 	case question:
-		return p.playQuestion(it, ahead)
+		return p.playQuestion(it)
 	case answer:
 		return p.playAnswer(it, ahead)
 	case claim, quote:
@@ -104,7 +104,8 @@ func (p *player) playTyped(it *item, ahead []item) bool {
 	if next := nextOf(ahead, reply, claim); next != nil && next.kind == claim && comesLate(next.match) {
 		p.awaitQuestion()
 	}
-	if p.isClean() && it.afterProse && len(ahead) > 0 && ahead[0].kind == reply && ahead[0].round == 1 {
+	spoken := it.afterProse && p.at > 0 && !strings.HasPrefix(p.items[p.at-1].text, "/") // after a slash command it may be the program's own words
+	if p.isClean() && spoken && len(ahead) > 0 && ahead[0].kind == reply && ahead[0].round == 1 {
 		p.clean = len(p.moments)
 	}
 	return p.input("user", p.atHome(strings.ReplaceAll(it.text, "\n", " "))) // another program would take each line for a prompt
