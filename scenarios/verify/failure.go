@@ -24,6 +24,7 @@ func (p *player) fail(it *item, cursor, end int) {
 	if it.kind == claim || it.kind == quote {
 		f.result, f.tool = it.match.Type() == event.ToolResult, it.match.Event().Tool
 		f.loose = f.loose && (it.match.Type() != event.JobStart || p.Settings.JobsMax <= len(p.jobs)) // how a job starts does not depend on its work
+		f.final = p.wentOtherwise(it.match.Event())
 		p.script.expectMore(it.match, p.Events())
 	}
 
@@ -109,6 +110,26 @@ func (p *player) failClaim(it *item, ahead []item) {
 	case (e.Type == event.JobStart || e.Type == event.JobQueue || e.Type == event.ToolResult) && it.kind == claim && nextRound(ahead) == 0 && p.usedUp(e):
 		p.suspect(anyCause, hintCall, "its cause could lie in a last round that is left out")
 	}
+}
+
+// wentOtherwise reports whether an async job has started in another mode than is claimed, or has
+// ended by itself with another code. With no input and no signal, timing has no say in either.
+func (p *player) wentOtherwise(claimed event.Event) bool {
+	mode := event.Mode("")
+	return slices.ContainsFunc(p.log, func(f fact) bool {
+		if f.ID == claimed.ID && f.Type == event.JobStart {
+			mode = f.Mode
+		}
+		return f.ID == claimed.ID && f.Type == claimed.Type && (claimed.Mode != "" && f.Mode != claimed.Mode ||
+			f.Type == event.JobExit && mode == event.Async && f.Code != claimed.Code && f.Signal+claimed.Signal == "" && !p.kills())
+	})
+}
+
+// kills reports whether any line could have sent a job a signal.
+func (p *player) kills() bool {
+	return slices.ContainsFunc(p.items, func(it item) bool {
+		return it.kind == key || slices.ContainsFunc(it.calls, func(c call) bool { return strings.Contains(c.Tool+c.Args, "kill") })
+	})
 }
 
 // nothingFollows reports whether no turn comes among the items ahead.

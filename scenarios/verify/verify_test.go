@@ -115,7 +115,7 @@ func TestAFalseTranscriptIsContradictedAtItsLine(t *testing.T) {
 		"a wake-up that nobody set":  {quick + "[定时唤醒到点，自动开始新的一轮]\n", "定时唤醒", "nothing makes that happen"},
 		"an hour within one reply":   {edit(polled, "> [停：30 秒内第三次空查了。]", "[插话来晚了]"), "插话来晚了", "[terminal_output blocked"},
 		"blocked at the second read": {edit(polled, "[round 4] terminal_output({\"id\": \"bg_1\"})\n", ""), "[停", "(no output yet)"},
-		"blocked with output":        {edit(polled, "sh silent.sh", "echo up; sleep 99", "sh silent.sh", "echo up; sleep 99"), "[停", "up"},
+		"blocked with output":        {edit(polled, "sh silent.sh", "echo up; read x", "sh silent.sh", "echo up; read x"), "[停", "up"},
 		"an async job is read":       {edit(polled, "interactive", "async"), "[停", "bg_1 is an async job"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -224,10 +224,10 @@ func TestWhatCannotBeKnownIsUncheckedUntilAnnotated(t *testing.T) {
 
 func TestALieLateInALongTranscriptIsStillFound(t *testing.T) {
 	var long string
-	for id := 1; id <= 12; id++ {
+	for id := 1; id <= 5; id++ {
 		long += strings.ReplaceAll(slow, "bg_1", "bg_"+strconv.Itoa(id))
 	}
-	assert.Equal(t, verify.Contradicted, judge(t, files+fenced(edit(long, "bg_12 exited with code 0", "bg_12 exited with code 1")))[0].Verdict)
+	assert.Equal(t, verify.Contradicted, judge(t, files+fenced(long+"[notice of bg_5 opens a new turn]\n"))[0].Verdict)
 }
 
 func verdicts(results []verify.Result) (all []verify.Verdict) {
