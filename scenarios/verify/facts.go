@@ -25,8 +25,8 @@ type record struct {
 	cursor     int            // no later line can be about an earlier fact
 	jobCursor  map[string]int // the same, for each job
 	jobs       map[string]bool
-	accounted  int // jobs whose notice a line has claimed
-	jobsBefore int // that earlier parts left unaccounted for
+	accounted  map[string]bool // the jobs whose notice of exit a line has claimed
+	jobsBefore int             // that earlier parts left unaccounted for
 }
 
 // A fact is an event, or something else that a dialect can claim.
@@ -43,9 +43,24 @@ type request struct {
 	place int // in the script, for its reply
 }
 
-func newRecord() record { return record{jobCursor: map[string]int{}, jobs: map[string]bool{}} }
+func newRecord() record {
+	return record{jobCursor: map[string]int{}, jobs: map[string]bool{}, accounted: map[string]bool{}}
+}
 
-func (r *record) unaccounted() int { return len(r.jobs) - r.accounted }
+func (r *record) unaccounted() int { return len(r.jobs) - len(r.accounted) }
+
+// account notes the notices that a claimed fact stands for: itself, or those that open its turn.
+func (r *record) account(i int) {
+	opened := r.log[i].Type == event.TurnStart
+	for _, f := range r.log[i:] {
+		if f.Kind == event.Exit && r.jobs[f.ID] {
+			r.accounted[f.ID] = true
+		}
+		if !opened || f.Type == event.ModelRequest {
+			return
+		}
+	}
+}
 
 // sync takes in the events of the last act.
 func (p *player) sync() {

@@ -115,3 +115,9 @@ func nextRound(ahead []item) int {
 	}
 	return 0
 }
+
+// answerComes reports whether an answer is shown before the turn goes on.
+func answerComes(ahead []item) bool {
+	next := nextOf(ahead, answer, reply, prompt)
+	return next != nil && next.kind == answer
+}
