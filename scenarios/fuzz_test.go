@@ -19,7 +19,7 @@ func FuzzScript(f *testing.F) {
 		f.Add(s.Source())
 	}
 	f.Add("set jobs.max=2 output.result=1KiB sandbox.env=A:B\n[!linux] ! exists 'it''s'\nmodel -escapes -after 1s -on . say '\\x1b'\n-- $HOME/../x --\n")
-	f.Add("-- --\n")
+	f.Add("user '好\u3000'\n-- --\n")
 	f.Fuzz(func(t *testing.T, source string) {
 		s, err := Parse("fuzz", source)
 		if err != nil {

@@ -3,6 +3,7 @@ package scenarios
 import (
 	"errors"
 	"strings"
+	"unicode"
 )
 
 // A Line is one command of a script, split as testscript splits it, but with no variable expanded.
@@ -67,7 +68,7 @@ func ParseLine(number int, source string) Line {
 
 // Quote makes s one word of a script. It must have no line break.
 func Quote(s string) string {
-	if s != "" && !strings.ContainsAny(s, " \t\r'#$[!\"{‘’") {
+	if s != "" && !strings.ContainsAny(s, "'#$[!\"{‘’") && !strings.ContainsFunc(s, unicode.IsSpace) {
 		return s
 	}
 	return "'" + strings.ReplaceAll(s, "'", "''") + "'"
