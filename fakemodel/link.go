@@ -1,7 +1,6 @@
 package fakemodel
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -27,7 +26,6 @@ type Link struct {
 
 	client *provider.Client // made when first needed
 	handle func(*http.Request) *response
-	body   bytes.Buffer
 }
 
 // A thread is what a Link remembers of one history.
@@ -36,7 +34,9 @@ type thread struct {
 	checked int
 	last    string // the text of the last message checked
 	meter
-	reader *reader // on a JSON wire
+	// On a JSON wire:
+	reader *reader
+	body   body
 }
 
 // Outcome is what came of a request.
@@ -124,12 +124,10 @@ func (l *Link) overJSON(t *thread, req *agent.Request) (Outcome, error) {
 	var failure error
 	reply, err := l.complete(l.wire, req, func(r *http.Request) *response {
 		d := dialectAt(r.URL.Path)
-		l.body.Reset()
-		_, _ = l.body.ReadFrom(r.Body) // memory to memory
-		if t.reader == nil || !t.reader.resumes(d, l.body.Bytes()) {
+		if t.body.replace(r.Body.(io.WriterTo)); t.reader == nil || !t.reader.resumes(d, t.body.data, t.body.kept) {
 			t.reader = &reader{dialect: d, store: &store{}}
 		}
-		asked, f := t.reader.read(l.body.Bytes(), r.Header)
+		asked, f := t.reader.read(t.body.data, r.Header)
 		if f != nil {
 			t.reader = nil
 			failure = fmt.Errorf("a provider would refuse this request: %s", f.describe(d))

@@ -100,10 +100,11 @@ type reader struct {
 	thread int
 }
 
-func (r *reader) resumes(d dialect, body []byte) bool {
+// resumes reports whether r can read on in body, whose first kept bytes are known to be those of the last body.
+func (r *reader) resumes(d dialect, body []byte, kept int) bool {
 	// More of an assistant message may follow, and would change what has been handed out.
 	return r.dialect == d && len(r.prefix) > 0 && len(r.history) > 0 && r.history[len(r.history)-1].Role != agent.RoleAssistant &&
-		bytes.HasPrefix(body, r.prefix)
+		(kept >= len(r.prefix) || bytes.HasPrefix(body, r.prefix))
 }
 
 // read keeps no reference to body. After a fault, the reader is of no further use.

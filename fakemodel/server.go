@@ -156,7 +156,7 @@ func (s *Server) takeReader(d dialect, body []byte) *reader {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for i, r := range slices.Backward(s.readers) {
-		if r.resumes(d, body) {
+		if r.resumes(d, body, 0) {
 			s.readers = slices.Delete(s.readers, i, i+1)
 			return r
 		}

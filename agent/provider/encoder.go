@@ -28,7 +28,8 @@ type encoder struct {
 	system  string
 	tools   []agent.ToolSpec
 	history []agent.Message
-	role    agent.Role // of the message that is still open, in the Messages API
+	first   *agent.Message // of the last request's own history
+	role    agent.Role     // of the message that is still open, in the Messages API
 	err     error
 }
 
@@ -49,6 +50,9 @@ func (t *threads) encode(d dialect, req *agent.Request) (members []byte, end str
 		d.add(e, &req.History[i])
 		e.history = append(e.history, req.History[i])
 	}
+	if len(req.History) > 0 {
+		e.first = &req.History[0]
+	}
 	if e.err != nil {
 		delete(t.encoders, req.Thread)
 		return nil, "", &agent.ModelError{Text: "cannot encode the request: " + e.err.Error()}
@@ -62,10 +66,14 @@ func (e *encoder) begins(req *agent.Request) bool {
 	if e.system != req.System || len(e.history) > len(req.History) || !slices.EqualFunc(e.tools, req.Tools, sameTool) {
 		return false
 	}
-	for i := range e.history {
+	from := 0
+	if len(e.history) > 0 && e.first == &req.History[0] { // the very same history, which only grows
+		from = len(e.history) - 1
+	}
+	for i := from; i < len(e.history); i++ {
 		a, b := &e.history[i], &req.History[i]
 		if a.Role != b.Role || a.Text != b.Text || a.CallID != b.CallID || a.Failed != b.Failed ||
-			!bytes.Equal(a.Carry, b.Carry) || !sameCalls(a.Calls, b.Calls) {
+			!bytes.Equal(a.Carry, b.Carry) || !slices.EqualFunc(a.Calls, b.Calls, sameCall) {
 			return false
 		}
 	}
@@ -76,11 +84,8 @@ func sameTool(a, b agent.ToolSpec) bool {
 	return a.Name == b.Name && a.Description == b.Description && bytes.Equal(a.Parameters, b.Parameters)
 }
 
-// sameCalls does not look inside a slice that is the very same: in a long history that would miss the cache on each message.
-func sameCalls(a, b []agent.ToolCall) bool {
-	return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0] || slices.EqualFunc(a, b, func(a, b agent.ToolCall) bool {
-		return a.ID == b.ID && a.Tool == b.Tool && a.Args == b.Args && bytes.Equal(a.Carry, b.Carry)
-	}))
+func sameCall(a, b agent.ToolCall) bool {
+	return a.ID == b.ID && a.Tool == b.Tool && a.Args == b.Args && bytes.Equal(a.Carry, b.Carry)
 }
 
 // member writes a member of the request, and a comma.
