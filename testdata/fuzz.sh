@@ -1,7 +1,8 @@
 #!/bin/sh
 # Runs each fuzz target of the project. A finding is saved in its package's testdata/fuzz.
 #
-# usage: testdata/fuzz.sh DURATION [FLAG OF go test]...
+# usage: testdata/fuzz.sh DURATION|COUNTx [FLAG OF go test]...
+# With a duration, go test now and then ends in "context deadline exceeded", which is no finding.
 cd "$(dirname "$0")/.." || exit
 duration=${1:?usage: testdata/fuzz.sh DURATION}
 shift
