@@ -10,7 +10,7 @@ import (
 	"loopsim/agent/provider/api"
 )
 
-// anthropic is the dialect of the Messages API.
+// anthropic is the protocol of the Messages API.
 type anthropic struct{}
 
 const inNextMessage = "in a tool_result block of the next user message, ahead of any text"

@@ -8,7 +8,7 @@ import (
 	"loopsim/agent/provider/api"
 )
 
-// chat is the dialect of Chat Completions.
+// chat is the protocol of Chat Completions.
 type chat struct{}
 
 func (chat) list() string { return "messages" }

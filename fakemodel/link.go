@@ -123,9 +123,9 @@ func (l *Link) overJSON(t *thread, req *agent.Request) (Outcome, error) {
 	var a Answer
 	var failure error
 	reply, err := l.complete(l.wire, req, func(r *http.Request) *response {
-		d := dialectAt(r.URL.Path)
+		d := protocolAt(r.URL.Path)
 		if t.body.replace(r.Body.(io.WriterTo)); t.reader == nil || !t.reader.resumes(d, t.body.data, t.body.kept) {
-			t.reader = &reader{dialect: d, store: &store{}}
+			t.reader = &reader{protocol: d, store: &store{}}
 		}
 		asked, f := t.reader.read(t.body.data, r.Header)
 		if f != nil {

@@ -14,8 +14,8 @@ import (
 	"loopsim/agent/provider/api"
 )
 
-// A dialect is what differs between the APIs.
-type dialect interface {
+// A protocol is what differs between the APIs.
+type protocol interface {
 	// list is the member of a request that holds its history.
 	list() string
 	// message reads and checks one element of that list.
@@ -30,9 +30,9 @@ type dialect interface {
 	failure(status int, message, param string, frame bool) (event string, body any)
 }
 
-// dialectAt is the API at a path, or nil. Clients disagree about whether a base URL
+// protocolAt is the API at a path, or nil. Clients disagree about whether a base URL
 // ends in /v1, so a path may have it once, twice or not at all.
-func dialectAt(path string) dialect {
+func protocolAt(path string) protocol {
 	switch endpoint(path) {
 	case api.ChatPath:
 		return chat{}
@@ -49,7 +49,7 @@ func endpoint(path string) string {
 }
 
 // place names the part of the request that is at fault, as its API would.
-func (f *fault) place(d dialect) string {
+func (f *fault) place(d protocol) string {
 	switch {
 	case f.at < 0:
 		return f.field
@@ -59,7 +59,7 @@ func (f *fault) place(d dialect) string {
 	return fmt.Sprintf("%s[%d]", d.list(), f.at)
 }
 
-func (f *fault) describe(d dialect) string {
+func (f *fault) describe(d protocol) string {
 	if place := f.place(d); place != "" {
 		return place + ": " + f.text
 	}
@@ -86,11 +86,11 @@ type asked struct {
 // A reader reads the requests of one growing history. It remembers the bytes up to the end
 // of the last message, and where the next request repeats them, reads only the rest.
 type reader struct {
-	dialect dialect
-	store   *store
-	prefix  []byte
-	head    envelope // as far as it was known at the end of prefix
-	count   int      // elements of the list in prefix
+	protocol protocol
+	store    *store
+	prefix   []byte
+	head     envelope // as far as it was known at the end of prefix
+	count    int      // elements of the list in prefix
 
 	system  string
 	history []agent.Message
@@ -101,15 +101,15 @@ type reader struct {
 }
 
 // resumes reports whether r can read on in body, whose first kept bytes are known to be those of the last body.
-func (r *reader) resumes(d dialect, body []byte, kept int) bool {
+func (r *reader) resumes(d protocol, body []byte, kept int) bool {
 	// More of an assistant message may follow, and would change what has been handed out.
-	return r.dialect == d && len(r.prefix) > 0 && len(r.history) > 0 && r.history[len(r.history)-1].Role != agent.RoleAssistant &&
+	return r.protocol == d && len(r.prefix) > 0 && len(r.history) > 0 && r.history[len(r.history)-1].Role != agent.RoleAssistant &&
 		(kept >= len(r.prefix) || bytes.HasPrefix(body, r.prefix))
 }
 
 // read keeps no reference to body. After a fault, the reader is of no further use.
 func (r *reader) read(body []byte, header http.Header) (*asked, *fault) {
-	list, rest := r.dialect.list(), body[len(r.prefix):]
+	list, rest := r.protocol.list(), body[len(r.prefix):]
 	standIn := "" // for the prefix: the rest is valid after one if it is after the other
 	if len(r.prefix) > 0 {
 		standIn = `{"` + list + `":[{}`
@@ -131,10 +131,10 @@ func (r *reader) read(body []byte, header http.Header) (*asked, *fault) {
 			messages, r.head = v, e
 		}
 	}
-	follows := e.previous != "" && r.dialect == responses{}
+	follows := e.previous != "" && r.protocol == responses{}
 	if follows {
 		if standIn != "" { // the repeated messages were no part of that history
-			*r = reader{dialect: r.dialect, store: r.store, thread: r.thread}
+			*r = reader{protocol: r.protocol, store: r.store, thread: r.thread}
 			return r.read(body, header)
 		}
 		if f := r.follow(e.previous); f != nil {
@@ -148,7 +148,7 @@ func (r *reader) read(body []byte, header http.Header) (*asked, *fault) {
 	if !follows {
 		r.prefix = append(r.prefix, rest[:max(end-len(standIn), 0)]...)
 	}
-	if f := r.dialect.end(r, &e); f != nil {
+	if f := r.protocol.end(r, &e); f != nil {
 		return nil, f
 	}
 	if len(r.history) == 0 && r.count == 0 {
@@ -167,13 +167,13 @@ func (r *reader) read(body []byte, header http.Header) (*asked, *fault) {
 
 // readList returns where the last message ends in the document.
 func (r *reader) readList(list value, skipFirst bool) (end int, f *fault) {
-	if list.isString() && (r.dialect == responses{}) {
+	if list.isString() && (r.protocol == responses{}) {
 		r.count++
 		r.add(agent.Message{Role: agent.RoleUser, Text: list.str()})
 		return 0, nil
 	}
 	if !list.isArray() {
-		return 0, faultIn(r.dialect.list(), "is required, as an array")
+		return 0, faultIn(r.protocol.list(), "is required, as an array")
 	}
 	var m fields
 	for element := range list.elements() {
@@ -186,7 +186,7 @@ func (r *reader) readList(list value, skipFirst bool) (end int, f *fault) {
 			return 0, faultAt(r.count, "must be an object")
 		}
 		m.read(element)
-		if f := r.dialect.message(r, r.count, &m); f != nil {
+		if f := r.protocol.message(r, r.count, &m); f != nil {
 			return 0, f
 		}
 		r.count++

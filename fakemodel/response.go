@@ -63,7 +63,7 @@ func (w *response) event(name string, data any) {
 }
 
 // render writes the answer as the API would. serial tells it from others.
-func render(d dialect, e *envelope, a *Answer, serial int) *response {
+func render(d protocol, e *envelope, a *Answer, serial int) *response {
 	if a.Quirks.has(QuirkNoMaxTokens) && e.maxTokens && (d == chat{}) {
 		return refuse(d, faultIn("max_tokens", "is not supported with this model: use max_completion_tokens"))
 	}
@@ -102,12 +102,12 @@ func render(d dialect, e *envelope, a *Answer, serial int) *response {
 	return w
 }
 
-func refuse(d dialect, f *fault) *response {
+func refuse(d protocol, f *fault) *response {
 	return reject(d, http.StatusBadRequest, f.describe(d), f.place(d))
 }
 
 // reject is an error of the fake's own, which no retry will mend.
-func reject(d dialect, status int, message, param string) *response {
+func reject(d protocol, status int, message, param string) *response {
 	w := &response{status: status, contentType: jsonType, final: true}
 	_, body := d.failure(status, message, param, false)
 	w.json(body)

@@ -9,7 +9,7 @@ import (
 	"loopsim/agent/provider/api"
 )
 
-// responses is the dialect of the Responses API.
+// responses is the protocol of the Responses API.
 type responses struct{}
 
 func (responses) list() string { return "input" }

@@ -75,8 +75,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // route returns the response, and with a refusal its cause.
 func (s *Server) route(w http.ResponseWriter, r *http.Request) (*response, error) {
-	d, method := dialectAt(r.URL.Path), http.MethodPost
-	var shape dialect = chat{}
+	d, method := protocolAt(r.URL.Path), http.MethodPost
+	var shape protocol = chat{}
 	if d != nil {
 		shape = d
 	} else if r.Header.Get("Anthropic-Version") != "" {
@@ -109,7 +109,7 @@ func (s *Server) route(w http.ResponseWriter, r *http.Request) (*response, error
 	return s.answer(r.Context(), d, body.Bytes(), r.Header)
 }
 
-func (s *Server) answer(ctx context.Context, d dialect, body []byte, header http.Header) (*response, error) {
+func (s *Server) answer(ctx context.Context, d protocol, body []byte, header http.Header) (*response, error) {
 	r := s.takeReader(d, body)
 	asked, f := r.read(body, header)
 	if f != nil {
@@ -152,7 +152,7 @@ func (s *Server) answer(ctx context.Context, d dialect, body []byte, header http
 }
 
 // takeReader finds the reader of the history that body continues, or makes one.
-func (s *Server) takeReader(d dialect, body []byte) *reader {
+func (s *Server) takeReader(d protocol, body []byte) *reader {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for i, r := range slices.Backward(s.readers) {
@@ -162,7 +162,7 @@ func (s *Server) takeReader(d dialect, body []byte) *reader {
 		}
 	}
 	s.threads++
-	return &reader{dialect: d, thread: s.threads - 1, store: &s.store}
+	return &reader{protocol: d, thread: s.threads - 1, store: &s.store}
 }
 
 func (s *Server) keepReader(r *reader) {

@@ -75,7 +75,7 @@ func (r *reader) recall(at int, id string) *fault {
 	switch kind, response, i := r.store.find(id); {
 	case response == nil:
 	case kind == "rs":
-		return r.dialect.message(r, at, &fields{kind: "reasoning", signature: thoughtSignature})
+		return r.protocol.message(r, at, &fields{kind: "reasoning", signature: thoughtSignature})
 	case kind == "msg":
 		out := r.assistant()
 		out.Text = paragraphs(out.Text, response.reply.Text)

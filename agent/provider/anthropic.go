@@ -14,7 +14,7 @@ import (
 	"loopsim/agent/provider/api"
 )
 
-// anthropic is the dialect of the Messages API.
+// anthropic is the protocol of the Messages API.
 type anthropic struct{}
 
 func (anthropic) open(e *encoder, req *agent.Request) {

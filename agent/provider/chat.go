@@ -13,7 +13,7 @@ import (
 	"loopsim/agent/provider/api"
 )
 
-// chat is the dialect of Chat Completions.
+// chat is the protocol of Chat Completions.
 type chat struct{}
 
 func (chat) open(e *encoder, req *agent.Request) {

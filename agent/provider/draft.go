@@ -24,7 +24,7 @@ type draft struct {
 	onText func(string)
 	text   strings.Builder
 	calls  []*draftCall
-	carry  any // each dialect has its own shape; nil for none
+	carry  any // each protocol has its own shape; nil for none
 	usage  agent.Usage
 	stop   stop
 }

@@ -34,7 +34,7 @@ type encoder struct {
 }
 
 // encode returns those members of req, and the text that closes the last of them.
-func (t *threads) encode(d dialect, req *agent.Request) (members []byte, end string, err error) {
+func (t *threads) encode(d protocol, req *agent.Request) (members []byte, end string, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	e := t.encoders[req.Thread]

@@ -167,7 +167,7 @@ func (c *Client) advice(e *agent.ModelError) string {
 		return ""
 	case e.Status == http.StatusUnauthorized || e.Status == http.StatusForbidden || strings.Contains(lower, "api key"):
 		return "check " + vars.key
-	case c.dialect == chat{} && strings.Contains(lower, "support") && strings.Contains(lower, "v1/responses"):
+	case c.protocol == chat{} && strings.Contains(lower, "support") && strings.Contains(lower, "v1/responses"):
 		return "try --set wire=responses"
 	case strings.Contains(lower, "model") && !strings.HasPrefix(e.Text, notAnAPI) &&
 		(e.Status == http.StatusNotFound || strings.Contains(lower, "not exist") || strings.Contains(lower, "invalid model")):

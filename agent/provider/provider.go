@@ -46,16 +46,16 @@ type Doer interface {
 
 // A Client asks one model. It is safe for concurrent use.
 type Client struct {
-	config  Config
-	dialect dialect
-	threads threads
-	reached atomic.Bool // the server has answered at least once
+	config   Config
+	protocol protocol
+	threads  threads
+	reached  atomic.Bool // the server has answered at least once
 
 	unreasoning atomic.Bool // the model has no reasoning to send, in the Responses API
 }
 
-// A dialect is what differs between the APIs.
-type dialect interface {
+// A protocol is what differs between the APIs.
+type protocol interface {
 	// open writes a request's tools and system prompt, and begins its list of messages.
 	open(e *encoder, req *agent.Request)
 	// add writes one message.
@@ -83,11 +83,11 @@ func New(c Config) (*Client, error) {
 	client := &Client{config: c}
 	switch c.Wire {
 	case settings.WireOpenAI:
-		client.dialect = chat{}
+		client.protocol = chat{}
 	case settings.WireResponses:
-		client.dialect = responses{}
+		client.protocol = responses{}
 	case settings.WireAnthropic:
-		client.dialect = anthropic{}
+		client.protocol = anthropic{}
 	default:
 		return nil, fmt.Errorf("wire=%s cannot reach a real model: use openai, responses or anthropic", c.Wire)
 	}
@@ -124,15 +124,15 @@ const lastWords = 2 * time.Second
 
 func (c *Client) complete(ctx context.Context, x *exchange, req *agent.Request, onText func(string)) (agent.Reply, error) {
 	var err error
-	if x.history, x.end, err = c.threads.encode(c.dialect, req); err != nil {
+	if x.history, x.end, err = c.threads.encode(c.protocol, req); err != nil {
 		return agent.Reply{}, err
 	}
-	stream, err := c.dialect.send(ctx, x)
+	stream, err := c.protocol.send(ctx, x)
 	if err != nil {
 		return agent.Reply{}, err
 	}
 	reply := &draft{onText: onText}
-	a := c.dialect.assembler(reply)
+	a := c.protocol.assembler(reply)
 	for {
 		frame, err := stream.RecvRaw()
 		switch {

@@ -12,7 +12,7 @@ import (
 	"loopsim/agent/provider/api"
 )
 
-// responses is the dialect of the Responses API. The server stores nothing: every request has the whole history.
+// responses is the protocol of the Responses API. The server stores nothing: every request has the whole history.
 type responses struct{}
 
 // responsesCarry is what goes back with a message or a call.
