@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"loopsim/agent"
 )
@@ -19,6 +20,31 @@ func Words(reply agent.Reply, failure *agent.ModelError) []string {
 	} else {
 		words = replyWords(reply)
 	}
+	return escaped(words)
+}
+
+// CallWords is [Words] for a reply of these calls, whose tokens are to be estimated.
+func CallWords(calls ...agent.ToolCall) []string { return escaped(callWords(calls)) }
+
+// CutLatency takes -after out of words that [Script.Add] accepts. timed is false if they have none.
+func CutLatency(words []string) (rest []string, latency time.Duration, timed bool) {
+	var l line
+	used, _, _ := l.parseFlags(words)
+	at := 0
+	for _, f := range used {
+		end := at + 1
+		if !f.bare && !strings.Contains(words[at], "=") {
+			end++
+		}
+		if f.name == "-after" {
+			return slices.Concat(words[:at], words[end:]), l.Latency, true
+		}
+		at = end
+	}
+	return words, 0, false
+}
+
+func escaped(words []string) []string {
 	if !slices.ContainsFunc(words, func(w string) bool { return strings.ContainsFunc(w, unprintable) }) {
 		return words
 	}
@@ -42,11 +68,15 @@ func replyWords(reply agent.Reply) []string {
 	if reply.Text != "" {
 		words = append(words, "-text", reply.Text)
 	}
-	if slices.ContainsFunc(reply.Calls, func(c agent.ToolCall) bool { return !likeTool(c.Tool) || strings.ContainsAny(c.Args, curlyQuotes) }) {
+	return append(words, callWords(reply.Calls)...)
+}
+
+func callWords(calls []agent.ToolCall) (words []string) {
+	if slices.ContainsFunc(calls, func(c agent.ToolCall) bool { return !likeTool(c.Tool) || strings.ContainsAny(c.Args, curlyQuotes) }) {
 		words = append(words, "-raw")
 	}
 	words = append(words, "call")
-	for _, c := range reply.Calls {
+	for _, c := range calls {
 		words = append(words, c.Tool, c.Args)
 	}
 	return words

@@ -108,11 +108,9 @@ func (p *player) input(verb string, args ...string) bool {
 func (p *player) send(words []string) bool {
 	request := p.open
 	p.pause(moment{since: request.since, longest: timedOutReply, reads: slices.Contains(words, "terminal_output")})
-	latency := p.plan.latency
-	if i := slices.Index(words, "-after"); i >= 0 { // an annotation's, which has been checked
-		latency, _ = time.ParseDuration(words[i+1])
-		words = slices.Delete(slices.Clone(words), i, i+2)
-	} else {
+	words, latency, annotated := fakemodel.CutLatency(words)
+	if !annotated {
+		latency = p.plan.latency
 		p.slowest = max(p.slowest, p.Now()-request.since+latency)
 	}
 	timed := func(d time.Duration) []string { return append([]string{"-after", d.String()}, words...) }
@@ -136,7 +134,7 @@ func (p *player) send(words []string) bool {
 }
 
 func (p *player) sendCalls(calls ...agent.ToolCall) bool {
-	return p.send(fakemodel.Words(agent.Reply{Calls: calls}, nil)[2:]) // without -tokens, so they are estimated
+	return p.send(fakemodel.CallWords(calls...))
 }
 
 // finish ends the turn with a reply that has no call, unless an annotation has the next reply.

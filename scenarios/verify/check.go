@@ -32,6 +32,7 @@ func (p *player) check(lines []scenarios.Line, firstEvent int) {
 			err = p.Do(expanded)
 		}
 		if err = errors.Join(p.err, err); err != nil {
+			p.suspectError()
 			p.failure, p.At, p.Text = &failure{item: len(p.items), instead: err.Error(), result: true, ownLoose: true, final: true}, line.Number, line.Source
 			return
 		}

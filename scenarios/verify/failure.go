@@ -28,9 +28,8 @@ func (p *player) fail(it *item, cursor, end int) {
 	switch ahead := p.items[p.at+1 : end]; {
 	case p.err != nil:
 		f.instead = p.err.Error()
-		if f.final = !errors.Is(p.err, errEndless); p.guide == nil || errors.Is(p.err, foreign.ErrPatience) {
-			p.suspect(everything, hintSkip, "it could not be played: %s", p.err)
-		}
+		f.final = !errors.Is(p.err, errEndless)
+		p.suspectError()
 	case it.kind == question || it.kind == answer:
 		p.script.expectAnother(event.Ask, p.Events())
 		p.failQuestion(it, ahead)
@@ -45,6 +44,13 @@ func (p *player) fail(it *item, cursor, end int) {
 		p.suspect(everything, hintFor(it.match), "the transcript does not show its cause")
 	default:
 		p.failClaim(it, ahead)
+	}
+}
+
+// suspectError keeps an error that ended the play from counting against the transcript, unless it is another program's fault.
+func (p *player) suspectError() {
+	if p.err != nil && (p.guide == nil || errors.Is(p.err, foreign.ErrPatience)) {
+		p.suspect(everything, hintSkip, "it could not be played: %s", p.err)
 	}
 }
 

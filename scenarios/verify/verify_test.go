@@ -265,6 +265,23 @@ func TestAnnotationsSetAndAssert(t *testing.T) {
 	assert.Contains(t, results[0].Checked, lineOf(chapter, "! exists"))
 }
 
+func TestAReplyIsSentWhateverItsWords(t *testing.T) {
+	for _, chapter := range []string{
+		fenced(edit(slow, `"sh slow.sh", `, "\"sh slow.sh\",\t")),
+		"<!-- loopsim: model say -after -->\n" + fenced(slow),
+		"<!-- loopsim: model -after=3s say OK -->\n" + fenced(slow),
+	} {
+		r := judge(t, files+chapter)[0]
+		require.Equal(t, verify.Verified, r.Verdict, r.String())
+		requirePasses(t, r)
+	}
+}
+
+func TestAnAssertionThatIsNeverReachedAccusesNobody(t *testing.T) {
+	r := judge(t, "<!-- loopsim:\ninterrupt\ncount 0 notice\n-->\n"+fenced("> /exit\n"))[0]
+	assert.Equal(t, verify.Unchecked, r.Verdict, r.String())
+}
+
 func TestADialectOfOnesOwn(t *testing.T) {
 	dir := t.TempDir()
 	for name, content := range map[string]string{
