@@ -1,13 +1,12 @@
 package bg
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 
 	"loopsim/internal/event"
 	"loopsim/internal/settings"
+	"loopsim/internal/text"
 )
 
 // Phrases of a notice: the note that a job was too fast for the background, and a stall at a question.
@@ -111,9 +110,7 @@ func taskNotification(j *Job, verdict Verdict, summary, note string) (head, tail
 // entities leaves > alone, as XML may, except where it would close a CDATA section.
 var entities = strings.NewReplacer("&", "&amp;", "<", "&lt;", "]]>", "]]&gt;")
 
-var wrapperTags = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)<(\s*/?\s*(system-reminder|task_notification))`)
-})
+var wrapperTags = text.LazyRegexp(`(?i)<(\s*/?\s*(system-reminder|task_notification))`)
 
 // unwrapped keeps text from opening or closing a notice's wrapper.
 func unwrapped(s string) string {

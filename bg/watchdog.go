@@ -2,9 +2,7 @@ package bg
 
 import (
 	"bytes"
-	"regexp"
 	"strings"
-	"sync"
 	"time"
 
 	"loopsim/internal/event"
@@ -70,10 +68,8 @@ func (j *Job) bark() {
 	t.Notify(Notice{job: j, Kind: event.Stall, prompt: prompt, written: j.out.total})
 }
 
-var questionForms = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)[(\[]y(es)?/no?(/[^)]*)?[)\]]\W*$|\b(password|passphrase|username|passcode)\b[^:]*:$|` +
-		`\bpress (enter|return|any key)\b|^(please )?(enter|type|choose|select)\b.*:$|[?？]$|\? *[(\[][^)\]]*[)\]]:?$|密码.*[:：]$`)
-})
+var questionForms = text.LazyRegexp(`(?i)[(\[]y(es)?/no?(/[^)]*)?[)\]]\W*$|\b(password|passphrase|username|passcode)\b[^:]*:$|` +
+	`\bpress (enter|return|any key)\b|^(please )?(enter|type|choose|select)\b.*:$|[?？]$|\? *[(\[][^)\]]*[)\]]:?$|密码.*[:：]$`)
 
 // question is the last line of output if that looks like one, or else empty.
 func question(output []byte) string {

@@ -79,6 +79,12 @@ type roots struct{ read, write []string }
 func (r roots) writable(path string) bool { return rootOf(path, r.write) != "" }
 func (r roots) readable(path string) bool { return rootOf(path, r.read) != "" || r.writable(path) }
 
+// Inside reports whether path is dir or lies below it, going by their names alone.
+func Inside(dir, path string) bool {
+	below, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(below)
+}
+
 // rootOf is the first of roots that holds path, or empty.
 func rootOf(path string, roots []string) string {
 	for _, root := range roots {

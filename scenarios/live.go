@@ -94,8 +94,7 @@ func (r *run) unforeseen() bool {
 	}
 	for _, line := range r.scenario.Lines {
 		if line.Number > r.line.Number && slices.Contains([]string{"user", "interrupt", "eof"}, line.Verb) {
-			_, answers := gate.Yes(strings.Join(line.Args, " "))
-			return line.Verb == "user" && !answers
+			return line.Verb == "user" && !gate.IsAnswer(strings.Join(line.Args, " "))
 		}
 	}
 	return true

@@ -39,6 +39,12 @@ func Yes(line string) (yes, ok bool) {
 	return false, false
 }
 
+// IsAnswer reports whether a line would answer a question, with yes or with no.
+func IsAnswer(line string) bool {
+	_, ok := Yes(line)
+	return ok
+}
+
 // maySpellRm saves parsing a command that cannot be ruinous. However a word is quoted, its letters keep their order.
 func maySpellRm(command string) bool {
 	_, rest, _ := strings.Cut(command, "r")

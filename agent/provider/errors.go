@@ -10,11 +10,9 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -98,7 +96,7 @@ func reported(frame gjson.Result) *agent.ModelError {
 	return e
 }
 
-var htmlTitle = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?is)<(?:title|h1)[^>]*>([^<]+)<`) })
+var htmlTitle = text.LazyRegexp(`(?is)<(?:title|h1)[^>]*>([^<]+)<`)
 
 // describe finds the cause in an error's body, whichever server or proxy wrote it.
 func describe(body []byte) string {

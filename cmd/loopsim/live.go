@@ -191,7 +191,7 @@ func livePolicy(warn io.Writer) (p sandbox.Policy, err error) {
 	}
 	dir, _ := filepath.EvalSymlinks(p.Dir)
 	home, _ := filepath.EvalSymlinks(p.Home)
-	if below, err := filepath.Rel(dir, home); err == nil && home != "" && filepath.IsLocal(below) {
+	if home != "" && sandbox.Inside(dir, home) {
 		fmt.Fprintln(warn, "loopsim: the working directory holds your home directory, so the agent can read and write all of that. Start it in a project's folder instead.")
 	}
 	p.Temp, err = sandbox.TempDir()

@@ -12,10 +12,13 @@ import (
 	"unicode/utf8"
 )
 
+// LazyRegexp compiles a pattern when it is first used, so that it costs nothing at start-up.
+func LazyRegexp(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
 // escapes matches the terminal's control sequences: CSI, OSC and the short forms.
-var escapes = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(\a|\x1b\\)|[ -/]*[0-~])`)
-})
+var escapes = LazyRegexp(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(\a|\x1b\\)|[ -/]*[0-~])`)
 
 // Plain is a program's output as a reader would want it: colours and cursor
 // movements are dropped, carriage returns end lines, and the rest is [Visible].

@@ -57,7 +57,7 @@ func (t *Transcriber) Lines(e *event.Event) string {
 func (t *Transcriber) describe(e *event.Event) string {
 	switch e.Type {
 	case event.Input:
-		if _, ok := gate.Yes(e.Text); ok && t.asked != 0 {
+		if gate.IsAnswer(e.Text) && t.asked != 0 {
 			t.asked = 0
 			return Choices + e.Text
 		}

@@ -8,12 +8,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode"
 
 	"golang.org/x/text/width"
 
 	"loopsim/internal/event"
+	"loopsim/internal/text"
 )
 
 // Role is what a phrase is for. Each is also a verb of a dialect's file.
@@ -89,7 +89,7 @@ func (d *Dialect) add(role Role, key string, claim []string) error {
 	if p.literal == "" {
 		return fmt.Errorf("the phrase %q has no word to be known by", key)
 	}
-	p.pattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
+	p.pattern = text.LazyRegexp(source)
 	d.phrases = append(d.phrases, p)
 	if claim == nil {
 		return nil

@@ -166,7 +166,7 @@ func (m *meter) read(e *event.Event) {
 func (m *meter) stimulus(e *event.Event) (stimulus, bool) {
 	switch e.Type {
 	case event.Input:
-		if _, answers := gate.Yes(e.Text); answers && m.asked != 0 {
+		if gate.IsAnswer(e.Text) && m.asked != 0 {
 			return answerTyped, true
 		}
 		return lineTyped, true

@@ -14,6 +14,7 @@ import (
 	"mvdan.cc/sh/v3/shell"
 	"mvdan.cc/sh/v3/syntax"
 
+	"loopsim/sandbox"
 	"loopsim/scenarios/dialect"
 )
 
@@ -135,8 +136,7 @@ func (p *Program) grant(paths ...string) {
 		path, err := filepath.EvalSymlinks(path)
 		holds := func(dir string) bool {
 			dir, _ = filepath.EvalSymlinks(dir)
-			below, err := filepath.Rel(path, dir)
-			return err == nil && filepath.IsLocal(below)
+			return sandbox.Inside(path, dir)
 		}
 		if err == nil && !holds(home) && !holds(os.TempDir()) && !slices.Contains(p.read, path) {
 			p.read = append(p.read, path)

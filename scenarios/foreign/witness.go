@@ -2,10 +2,8 @@ package foreign
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -132,8 +130,8 @@ func (w *witness) read(line string) dialect.Match {
 }
 
 var (
-	yesOrNo = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)[(\[]y(es)?/no?[)\]]\W*$`) })
-	jobID   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\bbg_\d+`) })
+	yesOrNo = text.LazyRegexp(`(?i)[(\[]y(es)?/no?[)\]]\W*$`)
+	jobID   = text.LazyRegexp(`\bbg_\d+`)
 )
 
 func (w *witness) isPrompt(line string) bool {

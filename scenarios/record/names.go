@@ -4,10 +4,11 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"loopsim/internal/text"
+	"loopsim/sandbox"
 
 	"github.com/tidwall/gjson"
 )
@@ -20,9 +21,7 @@ func (f *files) needArgument(args string) {
 }
 
 // shellWords matches quoted text, and words with their escaped characters.
-var shellWords = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`"[^"\n]*"|'[^'\n]*'|(?:\\.|[^\s"'\\;&|<>()=` + "`" + `])+`)
-})
+var shellWords = text.LazyRegexp(`"[^"\n]*"|'[^'\n]*'|(?:\\.|[^\s"'\\;&|<>()=` + "`" + `])+`)
 
 // needNamed keeps the files that a command names, and those that its shell scripts do.
 // Watching finds only what is opened, which `ls x` and `test -f x` do not do.
@@ -86,8 +85,8 @@ func (f *files) needPath(p string) {
 	}
 	abs := f.absolute(p)
 	// A replay has the same system files, and an empty home and temporary folder.
-	moved := !path.IsAbs(p) || inside(f.policy.Home, abs) || inside(os.TempDir(), abs)
-	if !moved || inside(f.policy.Temp, abs) || inside(abs, f.policy.Home) || abs == os.TempDir() || f.needed[abs] {
+	moved := !path.IsAbs(p) || sandbox.Inside(f.policy.Home, abs) || sandbox.Inside(os.TempDir(), abs)
+	if !moved || sandbox.Inside(f.policy.Temp, abs) || sandbox.Inside(abs, f.policy.Home) || abs == os.TempDir() || f.needed[abs] {
 		return
 	}
 	f.needed[abs] = true // if it exists later, the conversation made it
@@ -109,15 +108,10 @@ func (f *files) absolute(p string) string {
 // local is the name of a path from the working directory, if it is in there.
 func (f *files) local(p string) (string, bool) {
 	for _, dir := range []string{f.dir, f.policy.Dir} {
-		if abs := f.absolute(p); inside(dir, abs) {
+		if abs := f.absolute(p); sandbox.Inside(dir, abs) {
 			name, err := filepath.Rel(dir, abs)
 			return name, err == nil
 		}
 	}
 	return "", false
-}
-
-func inside(dir, abs string) bool {
-	name, err := filepath.Rel(dir, abs)
-	return err == nil && filepath.IsLocal(name)
 }

@@ -37,7 +37,7 @@ func (p *player) provoked(c agent.ToolCall, ahead []item) agent.ToolCall {
 	return c
 }
 
-var retyped = pattern(`^\{?\s*('|\w+\s*[:=])`)
+var retyped = text.LazyRegexp(`^\{?\s*('|\w+\s*[:=])`)
 
 // vetCall notes what a call leaves in doubt, and returns what to send for it.
 func (p *player) vetCall(c call) agent.ToolCall {

@@ -114,9 +114,9 @@ func (c *Chapter) trails(all []piece, i int) bool {
 }
 
 var (
-	tooDeep = pattern(fmt.Sprintf(`(?m)^(?:[ \t]*(?:>|[-+*][ \t]|\d{1,9}[.)][ \t])){%d}`, deepestNesting+1))
-	comment = pattern(`(?s)<!--\s*loopsim\s*[:：](.*?)(?:-->|\z)`)
-	noColon = pattern(`(?m)^<!--\s*loopsim\s+(` + strings.Join(annotationVerbs, "|") + `|--)\s`)
+	tooDeep = text.LazyRegexp(fmt.Sprintf(`(?m)^(?:[ \t]*(?:>|[-+*][ \t]|\d{1,9}[.)][ \t])){%d}`, deepestNesting+1))
+	comment = text.LazyRegexp(`(?s)<!--\s*loopsim\s*[:：](.*?)(?:-->|\z)`)
+	noColon = text.LazyRegexp(`(?m)^<!--\s*loopsim\s+(` + strings.Join(annotationVerbs, "|") + `|--)\s`)
 )
 
 func pieces(markdown string) (all []piece) {

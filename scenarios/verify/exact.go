@@ -8,6 +8,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"loopsim/internal/text"
 	"loopsim/sandbox"
 )
 
@@ -50,9 +51,9 @@ func inexact(command string, read func(name string) (string, bool)) inexactness 
 }
 
 var (
-	otherShell = pattern(`RANDOM|SECONDS|\{\w+\.\.\w+\}|read +-[a-z]*[tnp]|&>`)
-	outside    = pattern(`(?m)(^|[\s<>"'=])(/\w|~|\$\{?HOME|\.\./)`)
-	branches   = pattern(`&&|\|\||\b(if|while|until|set -e)\b`)
+	otherShell = text.LazyRegexp(`RANDOM|SECONDS|\{\w+\.\.\w+\}|read +-[a-z]*[tnp]|&>`)
+	outside    = text.LazyRegexp(`(?m)(^|[\s<>"'=])(/\w|~|\$\{?HOME|\.\./)`)
+	branches   = text.LazyRegexp(`&&|\|\||\b(if|while|until|set -e)\b`)
 )
 
 // callee is the script that a call runs, if any, or why there is no telling what it does.

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"loopsim/agent/gate"
 	"loopsim/internal/event"
 	"loopsim/scenarios/dialect"
 )
@@ -99,7 +100,7 @@ func (p *player) follow(e *event.Event) event.Type {
 		p.script.drop(p.open, e.At)
 		p.open, p.inTurn, p.asking = nil, false, false
 	case event.Input:
-		if p.asking && isAnswer(e.Text) {
+		if p.asking && gate.IsAnswer(e.Text) {
 			p.asking = false
 		} else if p.inTurn {
 			return dialect.MidturnLine

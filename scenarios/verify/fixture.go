@@ -12,10 +12,11 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
+	"loopsim/internal/text"
 	"loopsim/sandbox"
 )
 
-// fixtures are the files that a transcript starts with, by name. The methods leave their receiver as it is.
+// fixtures are the files that a transcript starts with, by name. Blocks share them, so with and after change only a copy.
 type fixtures map[string]fixture
 
 type fixture struct {
@@ -44,9 +45,9 @@ func (f fixtures) clone() fixtures {
 
 var (
 	errNoFixture   = errors.New("the block does more than write files")
-	shellPrompt    = pattern(`(?m)^\$ `)
-	trailingBlanks = pattern(`(?m)[ \t]+$`)
-	changesFiles   = pattern(`(?m)(>|\b(sed|perl|tee|mv|cp|rm|patch|vim?|nano) )('[^'\n]*'|[^;&|\n])*`)
+	shellPrompt    = text.LazyRegexp(`(?m)^\$ `)
+	trailingBlanks = text.LazyRegexp(`(?m)[ \t]+$`)
+	changesFiles   = text.LazyRegexp(`(?m)(>|\b(sed|perl|tee|mv|cp|rm|patch|vim?|nano) )('[^'\n]*'|[^;&|\n])*`)
 )
 
 // after adds the files that a block writes, if it is shell that does nothing else.

@@ -4,20 +4,13 @@ import (
 	"slices"
 	"strings"
 
+	"loopsim/agent/gate"
 	"loopsim/internal/text"
 	"loopsim/scenarios"
 )
 
 // The lines of an annotation say what a transcript leaves out, and not where. Each is
 // played at the first place that calls for it: a gap, a cut, an open question, a turn with no cause.
-
-// ownOmissions gives a block's omissions to its first part.
-func (p *part) ownOmissions() []omission {
-	if len(p.items) > 0 && slices.ContainsFunc(p.block.items, func(it item) bool { return it.kind != restart && it.line < p.items[0].line }) {
-		return nil
-	}
-	return p.notes.omitted
-}
 
 // nextOmission is the verb of the next one, with "answer" for a y or n.
 func (p *player) nextOmission() string {
@@ -26,7 +19,7 @@ func (p *player) nextOmission() string {
 		case line.Verb == "takes", line.Verb == "model" && (slices.Contains(line.Args, "-agent") || slices.Contains(line.Args, "-on")):
 			p.omitted = p.omitted[1:]
 			p.do(p.expand(line)) // it is about no particular moment
-		case line.Verb == "user" && isAnswer(strings.Join(line.Args, " ")):
+		case line.Verb == "user" && gate.IsAnswer(strings.Join(line.Args, " ")):
 			return "answer"
 		default:
 			return line.Verb

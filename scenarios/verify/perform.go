@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"loopsim/agent"
+	"loopsim/agent/gate"
 	"loopsim/internal/event"
 	"loopsim/scenarios"
 	"loopsim/scenarios/dialect"
@@ -96,7 +97,7 @@ func (p *player) playTyped(it *item, ahead []item) bool {
 		p.suspect(anyCause, hintSkip, "its cause could lie in %s at line %d, which our agent does not have", command, it.line)
 		return true
 	}
-	answers := p.asking && isAnswer(it.text)
+	answers := p.asking && gate.IsAnswer(it.text)
 	if p.inTurn && !answers && !p.either(p.typedMidTurn(it, ahead)) && !p.endTurns() {
 		return false
 	}

@@ -118,7 +118,7 @@ func (p *player) playPart(part *part, last bool) {
 		p.jobsBefore = p.unaccounted()
 		p.inherits = p.jobsBefore > 0 || p.mayWake()
 	}
-	p.omitted = part.ownOmissions()
+	p.omitted = part.omitted
 	p.enter()
 	p.prelude(part)
 	for end := p.at + len(part.items); p.at < end; p.at++ {

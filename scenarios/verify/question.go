@@ -83,8 +83,8 @@ func (p *player) shownCall(command string) bool {
 }
 
 var (
-	cutOut     = pattern(`…+|\.{3,}`)
-	marginNote = pattern(`( {2,}|\t| [#(] ?\pL| ?[←⬅（]| <-| //).*\s*$`)
+	cutOut     = text.LazyRegexp(`…+|\.{3,}`)
+	marginNote = text.LazyRegexp(`( {2,}|\t| [#(] ?\pL| ?[←⬅（]| <-| //).*\s*$`)
 )
 
 // sameCommand compares the command in a question with that of a call. Either may be wrapped, cut, or under another home.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"loopsim/agent/gate"
 	"loopsim/scenarios/dialect"
 )
 
@@ -23,9 +24,9 @@ func (r *reader) status(first int, m dialect.Match) {
 			word, rest = word[:i], word[i:]
 		}
 		if word == "" && rest == "" {
-			word, _ = r.more(func(_, line string) bool { return line != "" && isAnswer(line) })
+			word, _ = r.more(func(_, line string) bool { return line != "" && gate.IsAnswer(line) })
 		}
-		if !isAnswer(word) { // what the program printed next, where the answer was not echoed
+		if !gate.IsAnswer(word) { // what the program printed next, where the answer was not echoed
 			word, rest = "", m.Rest
 		}
 		if r.add(answer, first, item{text: word}); word == "" || strings.HasPrefix(strings.TrimSpace(rest), "[") {

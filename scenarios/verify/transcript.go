@@ -1,15 +1,14 @@
 package verify
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
 
 	"loopsim/agent/gate"
 	"loopsim/internal/event"
+	"loopsim/internal/text"
 	"loopsim/scenarios/dialect"
 )
 
@@ -19,18 +18,14 @@ var terminalLanguages = []string{"", "text", "txt", "plain", "plaintext", "outpu
 // longestWrap is how many more lines one call, question or status line may run over.
 const longestWrap = 200
 
-func pattern(source string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
-}
-
 var (
-	elapsed  = pattern(`^\s*(?:[\[(]\s*\+?\d[\d:.]*\s*[s秒]?\s*[\])]|\+?\d[\d:.]*\s?[s秒]:?|\+?\d+[:.][\d:.]*\d|\d+(?:\s*$|\s+([\[>⚠])))(?:\s|$|(.))`)
-	ellipsis = pattern(`…+|(?:^|[^/.])\.{3,}`)
-	cutLine  = pattern(`^[\[(（]?\s*(?:…+|\.{3,}|⋯+|⋮)(?:.*(?:…|\.{3}|[\])）]))?\s*$`)
-	remark   = pattern(`^(?:={3,}.*|[(（].*[)）])$`)
-	toolName = pattern(`^([\w.:-]+)\s*\(`)
-	subAgent = pattern(`^\s+\S.* \|( |$)`)
-	someHome = pattern(`(^|[^\w./-])(?:/Users/[\w.-]+|/home/[\w.-]+|/root\b)`)
+	elapsed  = text.LazyRegexp(`^\s*(?:[\[(]\s*\+?\d[\d:.]*\s*[s秒]?\s*[\])]|\+?\d[\d:.]*\s?[s秒]:?|\+?\d+[:.][\d:.]*\d|\d+(?:\s*$|\s+([\[>⚠])))(?:\s|$|(.))`)
+	ellipsis = text.LazyRegexp(`…+|(?:^|[^/.])\.{3,}`)
+	cutLine  = text.LazyRegexp(`^[\[(（]?\s*(?:…+|\.{3,}|⋯+|⋮)(?:.*(?:…|\.{3}|[\])）]))?\s*$`)
+	remark   = text.LazyRegexp(`^(?:={3,}.*|[(（].*[)）])$`)
+	toolName = text.LazyRegexp(`^([\w.:-]+)\s*\(`)
+	subAgent = text.LazyRegexp(`^\s+\S.* \|( |$)`)
+	someHome = text.LazyRegexp(`(^|[^\w./-])(?:/Users/[\w.-]+|/home/[\w.-]+|/root\b)`)
 )
 
 // untimed drops the elapsed time that a line may start with.
@@ -208,7 +203,7 @@ func (r *reader) arrow(line string) {
 		for next, ok := r.more(r.wrapsInput); ok; next, ok = r.more(r.wrapsInput) {
 			line += "\n" + next
 		}
-		if n := len(r.items) - 1; n >= 0 && r.items[n].kind == answer && r.items[n].text == "" && isAnswer(line) {
+		if n := len(r.items) - 1; n >= 0 && r.items[n].kind == answer && r.items[n].text == "" && gate.IsAnswer(line) {
 			r.items[n].text = line
 		} else {
 			r.add(typed, first, item{text: line})
@@ -218,9 +213,4 @@ func (r *reader) arrow(line string) {
 
 func (r *reader) wrapsInput(raw, line string) bool {
 	return indented(raw, line) && strings.IndexAny(line, ">[") != 0 && !subAgent().MatchString(raw) && !cutLine().MatchString(line)
-}
-
-func isAnswer(line string) bool {
-	_, ok := gate.Yes(line)
-	return ok
 }

@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"loopsim/internal/text"
 	"loopsim/scenarios/dialect"
 	"loopsim/scenarios/foreign"
 )
@@ -68,10 +69,11 @@ type Options struct {
 // A part is as much of a block as one run of the program shows.
 type part struct {
 	*block
-	items []item
-	set   []string // from the command that starts the program
-	fresh bool     // the block shows the program start
-	last  bool     // of its block
+	items   []item
+	set     []string   // from the command that starts the program
+	omitted []omission // of its block, if it is the first part
+	fresh   bool       // the block shows the program start
+	last    bool       // of its block
 
 	best *attempt // nil if the block is skipped
 }
@@ -122,7 +124,7 @@ func (c *Chapter) Verify(ctx context.Context, o Options) ([]Result, error) {
 
 func (c *Chapter) parts() (all []*part) {
 	for _, b := range c.blocks {
-		p := &part{block: b}
+		p := &part{block: b, omitted: b.notes.omitted}
 		for _, it := range b.items {
 			if it.kind != restart {
 				p.items = append(p.items, it)
@@ -143,7 +145,7 @@ func (c *Chapter) parts() (all []*part) {
 	return all
 }
 
-var setFlag = pattern(`--set[ =]['"]?([\w.]+=[^\s'"]*)`)
+var setFlag = text.LazyRegexp(`--set[ =]['"]?([\w.]+=[^\s'"]*)`)
 
 // settingsIn finds the settings in a command line, apart from those that a chapter may not make.
 func settingsIn(command string) (pairs []string) {

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 
+	"loopsim/agent/gate"
+
 	"golang.org/x/term"
 )
 
@@ -73,7 +75,7 @@ func (e *editorKeys) Read(p []byte) (int, error) {
 type worthRecalling struct{ term.History }
 
 func (h worthRecalling) Add(line string) {
-	if !isAnswer(line) && (h.Len() == 0 || h.At(0) != line) {
+	if !gate.IsAnswer(line) && (h.Len() == 0 || h.At(0) != line) {
 		h.History.Add(line)
 	}
 }

@@ -125,7 +125,7 @@ func (l *lines) ready(next line) bool {
 		return talk.Asking()
 	case l.typed || next.text == ctrlB || next.text == ctrlC:
 		return true
-	case isAnswer(next.text) && strings.TrimSpace(next.text) != "":
+	case gate.IsAnswer(next.text) && strings.TrimSpace(next.text) != "":
 		return talk.AtRest() || !next.ahead && !talk.InTurn()
 	}
 	return !next.ahead || !talk.InTurn()
@@ -140,7 +140,7 @@ func (l *lines) enter() {
 		r.interrupt()
 	case next.text == ctrlB:
 		r.talk.Promote()
-	case !r.talk.Asking() || isAnswer(next.text):
+	case !r.talk.Asking() || gate.IsAnswer(next.text):
 		r.talk.Input(next.text)
 	case r.Task != "":
 		r.talk.Input("n")
@@ -154,9 +154,4 @@ func (l *lines) enter() {
 		close(l.room)
 		l.room = nil
 	}
-}
-
-func isAnswer(line string) bool {
-	_, ok := gate.Yes(line)
-	return ok
 }

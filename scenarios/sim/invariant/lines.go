@@ -21,7 +21,7 @@ func (c *Checker) checkLines(e *event.Event) error {
 	switch {
 	case e.Type == event.Input:
 		if c.gate.asked != 0 {
-			if _, answers := gate.Yes(e.Text); answers {
+			if gate.IsAnswer(e.Text) {
 				return nil
 			}
 		}
