@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -27,18 +28,25 @@ func (s *Sandbox) Spawn(cmd Command, w Watcher) (*Proc, error) {
 	if err != nil {
 		return nil, err
 	}
-	argv := []string{shell, "-c", "--", cmd.Line}
 	return s.start(cmd, w, func(p *Proc) error {
 		out, err := p.connect()
 		if err != nil {
 			return err
 		}
 		defer unix.Close(out)
+		run := func(program *Program) error {
+			program.Files, program.Terminal = [3]int{p.stdinPeer, out, out}, cmd.Terminal
+			return p.run(*program)
+		}
+		// Of a file that the kernel will not run, the shell says why. Or it runs that as a script, or looks further.
+		if plain := s.plainProgram(shell, cmd.Line); plain != nil && run(plain) == nil {
+			return nil
+		}
 		var env []string
 		if !slices.Contains(s.policy.Pass, "SHELL") {
 			env = []string{"SHELL=" + shell} // without it, bash looks the user up at each start
 		}
-		return p.run(Program{Argv: argv, Env: env, Files: [3]int{p.stdinPeer, out, out}, Terminal: cmd.Terminal})
+		return run(&Program{Argv: []string{shell, "-c", "--", cmd.Line}, Env: env})
 	})
 }
 
@@ -48,6 +56,8 @@ type Program struct {
 	Env      []string // added to the policy's variables, or in their place
 	Files    [3]int   // its stdin, stdout and stderr
 	Terminal bool     // its stdin is a terminal, and becomes its controlling one
+
+	path string // if Argv starts with only a name
 }
 
 // Launch starts a program whose input and output are the caller's business. w hears only of its end.
@@ -69,7 +79,7 @@ func (s *Sandbox) start(cmd Command, w Watcher, run func(*Proc) error) (*Proc, e
 	return p, nil
 }
 
-func (p *Proc) run(program Program) (err error) {
+func (p *Proc) run(program Program) error {
 	s := p.box
 	policy, r := s.policy, s.roots
 	// Where nothing can be confined, the gate lets through only readers that have no way to write.
@@ -77,27 +87,32 @@ func (p *Proc) run(program Program) (err error) {
 	if readOnly {
 		policy, r = s.readOnly()
 	}
-	var news int
-	if p.news, news, err = pipeFrom(); err != nil {
+	news, teller, err := pipeFrom()
+	if err != nil {
 		return err
 	}
-	defer unix.Close(news)
+	defer unix.Close(teller)
 
-	var pid int
-	pid, p.pid, err = s.keeper.Start(proc.Start{
-		Number: p.Number, Argv: slices.Concat(confiningProgram(policy, r), program.Argv), Env: withVariables(s.env, program.Env),
+	argv := slices.Concat(confiningProgram(policy, r), program.Argv)
+	pid, outside, err := s.keeper.Start(proc.Start{
+		Number: p.Number, Path: cmp.Or(program.path, argv[0]), Argv: argv, Env: withVariables(s.env, program.Env),
 		Dir: policy.Dir, ReadOnly: readOnly, Terminal: program.Terminal, Outlives: p.Detach != "" && !policy.Transient,
 		// When a shell on a terminal ends, the kernel sends HUP to its children, which would cut their time to clean up short.
 		NoHangup: p.Terminal,
-	}, program.Files, news)
-	if err == nil && p.Detach != "" {
+	}, program.Files, teller)
+	if err != nil {
+		unix.Close(news)
+		return err
+	}
+	p.news, p.pid = news, outside
+	if p.Detach != "" {
 		// The command runs either way, and a reader of the file will see that it is missing.
 		if f, err := s.createScratch(p.Detach + ".pid"); err == nil {
 			fmt.Fprintln(f, pid)
 			f.Close()
 		}
 	}
-	return err
+	return nil
 }
 
 func withVariables(env, more []string) []string {

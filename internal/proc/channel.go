@@ -1,10 +1,12 @@
 package proc
 
 import (
-	"bytes"
-	"encoding/gob"
+	"bufio"
+	"encoding/binary"
 	"errors"
 	"io"
+	"reflect"
+	"slices"
 
 	"golang.org/x/sys/unix"
 )
@@ -15,45 +17,48 @@ const MostDescriptors = 250
 // A channel carries messages and descriptors over a Unix socket. The two sides take turns.
 type channel struct {
 	fd       int
-	out      bytes.Buffer
-	encoder  *gob.Encoder
-	decoder  *gob.Decoder
+	in       *bufio.Reader
+	message  []byte // the last one: four bytes for its length, then its values
 	control  []byte
 	received []int
 }
 
 func newChannel(fd int) *channel {
 	c := &channel{fd: fd, control: make([]byte, unix.CmsgSpace(4*MostDescriptors))}
-	c.encoder, c.decoder = gob.NewEncoder(&c.out), gob.NewDecoder(c)
+	c.in = bufio.NewReader(c)
 	return c
 }
 
 func send[T request | reply](c *channel, message *T, fds []int) error {
-	c.out.Reset()
-	if err := c.encoder.Encode(message); err != nil {
-		return err
-	}
+	c.message = appendValue(append(c.message[:0], 0, 0, 0, 0), reflect.ValueOf(message).Elem())
+	binary.NativeEndian.PutUint32(c.message, uint32(len(c.message)))
 	var rights []byte
 	if len(fds) > 0 {
 		rights = unix.UnixRights(fds...)
 	}
-	for c.out.Len() > 0 {
-		n, err := unix.SendmsgN(c.fd, c.out.Bytes(), rights, nil, noSignal)
+	for rest := c.message; len(rest) > 0; {
+		n, err := unix.SendmsgN(c.fd, rest, rights, nil, noSignal)
 		if errors.Is(err, unix.EINTR) {
 			continue
 		}
 		if err != nil {
 			return err
 		}
-		c.out.Next(n)
-		rights = nil
+		rest, rights = rest[n:], nil
 	}
 	return nil
 }
 
 func receive[T request | reply](c *channel) (message *T, fds []int, err error) {
-	message = new(T)
-	err = c.decoder.Decode(message)
+	length, err := c.in.Peek(4)
+	if err != nil {
+		return nil, nil, err
+	}
+	size := int(binary.NativeEndian.Uint32(length))
+	message, c.message = new(T), slices.Grow(c.message[:0], size)[:size]
+	if _, err = io.ReadFull(c.in, c.message); err == nil {
+		_, err = readValue(c.message[4:], reflect.ValueOf(message).Elem())
+	}
 	fds, c.received = c.received, nil
 	return message, fds, err
 }

@@ -111,7 +111,7 @@ func (k *keeper) start(s *Start, fds []int) (pid int, err error) {
 	}
 	if pid, err = k.fork(from, s, attributes); err != nil {
 		unix.Close(news)
-		return 0, fmt.Errorf("cannot start %s in %s: %w", s.Argv[0], s.Dir, err)
+		return 0, fmt.Errorf("cannot start %s in %s: %w", s.Path, s.Dir, err)
 	}
 	k.commands[s.Number] = &command{number: s.Number, pid: pid, news: news, outlives: s.Outlives}
 	return pid, nil

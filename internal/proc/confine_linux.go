@@ -11,12 +11,13 @@ import (
 	"loopsim/internal/vtime"
 )
 
-// A confinement is rules, with all that decides how they are enforced.
+// A confinement is all that decides how rules are enforced. The zero value confines nothing.
 type confinement struct {
-	Rules
-	abi        int
+	abi        int // of Landlock
+	readOnly   bool
+	network    bool // the machine's
 	ownNetwork bool // the network namespace has only a loopback
-	port       int  // without that, the one port that may be reached, or 0
+	port       int  // with neither, the one port that may be reached, or 0
 }
 
 // restrictThread binds the calling thread, and all that it starts. It returns the listener of its filter, or -1.
@@ -31,51 +32,63 @@ func (k *keeper) restrictThread(readOnly bool) (listener int, err error) {
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return -1, os.NewSyscallError("no_new_privs", err)
 	}
-	var timing []seccomp.Rule
-	if k.virtual() {
-		timing = vtime.Rules()
-	}
 	if rules == nil {
-		asked := seccomp.Each(seccomp.Notify, metadataCallNumbers(setsTimes)...)
-		return installFilter(slices.Concat(timing, asked), timing, seccomp.Allow)
+		return k.installFilter(confinement{})
 	}
 
-	c := confinement{Rules: *rules, ownNetwork: k.ownNetwork()}
+	c := confinement{readOnly: readOnly, network: rules.Network, ownNetwork: k.ownNetwork()}
 	if c.abi, err = LandlockABI(); err != nil {
 		return -1, os.NewSyscallError("landlock", err)
 	}
-	if c.MaxABI != 0 {
-		c.abi = min(c.abi, c.MaxABI)
+	if rules.MaxABI != 0 {
+		c.abi = min(c.abi, rules.MaxABI)
 	}
-	if !c.Network && !c.ownNetwork {
+	if !c.network && !c.ownNetwork {
 		c.port = k.port
 	}
-	if err := errors.Join(c.landlock(), keepCapabilities(0)); err != nil {
+	if err := errors.Join(c.landlock(rules), keepCapabilities(0)); err != nil {
 		return -1, err
 	}
-
-	// Landlock does not cover modes, owners, times or attributes. The keeper changes those for a command, if it may.
-	metadata := metadataCallNumbers(nil)
-	unasked := slices.Concat(c.filter(), timing, seccomp.Each(seccomp.Fail(unix.EPERM), metadata...))
-	if readOnly {
-		return installFilter(nil, unasked, refuse)
-	}
-	if c.port != 0 {
-		metadata = append(metadata, unix.SYS_CONNECT) // nor does it know one host from another
-	}
-	return installFilter(slices.Concat(c.filter(), seccomp.Each(seccomp.Notify, metadata...), timing), unasked, refuse)
+	return k.installFilter(c)
 }
 
-// installFilter installs asked if it can have a listener. Only one filter of a thread can, so inside another sandbox it has to be unasked.
-func installFilter(asked, unasked []seccomp.Rule, foreign seccomp.Action) (listener int, err error) {
-	if asked != nil {
-		listener, err = seccomp.Install(seccomp.Compile(asked, foreign), unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)
+// installFilter has the keeper asked if it can. Only one filter of a thread can have a listener, so inside another sandbox it cannot.
+func (k *keeper) installFilter(c confinement) (listener int, err error) {
+	if !c.readOnly {
+		if k.filter == nil || k.filtered != c {
+			k.filter, k.filtered = c.compile(k.virtual(), true), c
+		}
+		listener, err = seccomp.Install(k.filter, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)
 		if !errors.Is(err, unix.EBUSY) {
 			return listener, os.NewSyscallError("seccomp", err)
 		}
 	}
-	_, err = seccomp.Install(seccomp.Compile(unasked, foreign), 0)
+	_, err = seccomp.Install(c.compile(k.virtual(), false), 0)
 	return -1, os.NewSyscallError("seccomp", err)
+}
+
+// compile makes the filter. With asks, the keeper gets the calls that it has to make or judge for a command.
+func (c confinement) compile(virtual, asks bool) []unix.SockFilter {
+	var timing []seccomp.Rule
+	if virtual {
+		timing = vtime.Rules()
+	}
+	if c.abi == 0 {
+		if asks {
+			timing = append(timing, seccomp.Each(seccomp.Notify, metadataCallNumbers(setsTimes)...)...)
+		}
+		return seccomp.Compile(timing, seccomp.Allow)
+	}
+
+	// Landlock does not cover modes, owners, times or attributes. The keeper changes those for a command, if it may.
+	metadata := metadataCallNumbers(nil)
+	if !asks {
+		return seccomp.Compile(slices.Concat(c.filter(), timing, seccomp.Each(seccomp.Fail(unix.EPERM), metadata...)), refuse)
+	}
+	if c.port != 0 {
+		metadata = append(metadata, unix.SYS_CONNECT) // nor does it know one host from another
+	}
+	return seccomp.Compile(slices.Concat(c.filter(), seccomp.Each(seccomp.Notify, metadata...), timing), refuse)
 }
 
 var refuse = seccomp.Fail(unix.EACCES)
@@ -101,7 +114,7 @@ func (c confinement) filter() []seccomp.Rule {
 				seccomp.On(call, refuse, seccomp.Masked(flags, unix.O_ACCMODE|unix.O_TRUNC, unix.O_ACCMODE|unix.O_TRUNC)))
 		}
 	}
-	if c.Network {
+	if c.network {
 		return rules
 	}
 	return append(rules, c.socketFilter()...)

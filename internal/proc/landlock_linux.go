@@ -48,7 +48,7 @@ func CanHoldToPort() error {
 var errNoPorts = errors.New("this system cannot hold a process to one port: that takes user namespaces, or Linux 6.7 or later")
 
 // landlock confines the calling thread. It asks for exactly what the kernel has, and the seccomp filter makes up for the rest.
-func (c confinement) landlock() error {
+func (c confinement) landlock(rules *Rules) error {
 	attributes := unix.LandlockRulesetAttr{Handled_access_fs: unix.LANDLOCK_ACCESS_FS_REFER - 1}
 	for abi, right := range map[int]uint64{
 		abiRefer: unix.LANDLOCK_ACCESS_FS_REFER, abiTruncate: unix.LANDLOCK_ACCESS_FS_TRUNCATE,
@@ -61,7 +61,7 @@ func (c confinement) landlock() error {
 	if c.abi >= abiScopes {
 		attributes.Scoped = unix.LANDLOCK_SCOPE_SIGNAL | unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET
 	}
-	if c.Network {
+	if c.network {
 		attributes.Handled_access_fs &^= resolveUnix
 		attributes.Scoped &^= unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET
 	}
@@ -78,7 +78,7 @@ func (c confinement) landlock() error {
 	set := ruleset{fd: fd, handled: attributes.Handled_access_fs}
 	defer unix.Close(int(fd))
 
-	err := errors.Join(set.grant(c.Read, readRights), set.grant(c.Write, ^uint64(0)), set.grantPort(c.port))
+	err := errors.Join(set.grant(rules.Read, readRights), set.grant(rules.Write, ^uint64(0)), set.grantPort(c.port))
 	if err != nil {
 		return err
 	}

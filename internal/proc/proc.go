@@ -47,6 +47,7 @@ func RootOf(path string, roots ...string) string {
 // A Start asks for a command. With it come four descriptors: stdin, stdout, stderr, and a pipe for its [News].
 type Start struct {
 	Number    int // from 1, and new
+	Path      string
 	Argv, Env []string
 	Dir       string
 	ReadOnly  bool

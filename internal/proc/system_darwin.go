@@ -63,7 +63,7 @@ func (k *keeper) processes(func(command int) bool) []Process { return nil }
 func (k *keeper) describeProcesses() []Process               { return nil }
 
 func (k *keeper) fork(_ *starter, s *Start, attributes *syscall.ProcAttr) (int, error) {
-	return syscall.ForkExec(s.Argv[0], s.Argv, attributes)
+	return syscall.ForkExec(s.Path, s.Argv, attributes)
 }
 
 func ignoreHangup() (restore func()) {

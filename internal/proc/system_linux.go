@@ -26,6 +26,9 @@ type system struct {
 	supervisor *vtime.Supervisor // nil unless Config.Trace is set
 	ownShm     bool              // /dev/shm is a mount of the keeper's
 	lastPID    int               // the namespace's ns_last_pid, or 0
+
+	filter   []unix.SockFilter // the last that was compiled with a listener, which the next sandbox mostly wants too
+	filtered confinement
 }
 
 // executable stays right when the file has been replaced or removed.
@@ -118,7 +121,7 @@ func (k *keeper) fork(from *starter, s *Start, attributes *syscall.ProcAttr) (pi
 	mark(s.Number)
 	k.roundNextPID()
 	from.do(func() {
-		pid, err = syscall.ForkExec(s.Argv[0], s.Argv, attributes)
+		pid, err = syscall.ForkExec(s.Path, s.Argv, attributes)
 		if err == nil && k.supervisor != nil {
 			err = vtime.Release(pid)
 		}

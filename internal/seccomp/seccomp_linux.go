@@ -90,21 +90,24 @@ func Compile(rules []Rule, foreign Action) []unix.SockFilter {
 		load(archAt), jump(unix.BPF_JEQ, arch, 1, 0), result(foreign),
 		load(numberAt), jump(unix.BPF_JGE, x32, 0, 1), result(foreign),
 	}
-	byCall := slices.SortedStableFunc(slices.Values(rules), func(a, b Rule) int { return a.Call - b.Call })
-	return append(filter, search(byCall)...)
+	byCall := slices.Clone(rules)
+	slices.SortStableFunc(byCall, func(a, b Rule) int { return a.Call - b.Call })
+	return appendSearch(slices.Grow(filter, 4*len(rules)), byCall)
 }
 
-// search finds a call's rules by halves. The kernel runs a filter for every call that there is when it is installed.
-func search(rules []Rule) (code []unix.SockFilter) {
+// appendSearch finds a call's rules by halves. The kernel runs a filter for every call that there is when it is installed.
+func appendSearch(code []unix.SockFilter, rules []Rule) []unix.SockFilter {
 	const few = 8
 	half := 0
 	if len(rules) > few {
 		half = slices.IndexFunc(rules, func(r Rule) bool { return r.Call == rules[len(rules)/2].Call })
 	}
 	if half > 0 {
-		lower := search(rules[:half])
-		skip := unix.SockFilter{Code: unix.BPF_JMP | unix.BPF_JA, K: uint32(len(lower))}
-		return slices.Concat([]unix.SockFilter{jump(unix.BPF_JGE, uint32(rules[half].Call), 0, 1), skip}, lower, search(rules[half:]))
+		code = append(code, jump(unix.BPF_JGE, uint32(rules[half].Call), 0, 1), unix.SockFilter{Code: unix.BPF_JMP | unix.BPF_JA})
+		lower := len(code)
+		code = appendSearch(code, rules[:half])
+		code[lower-1].K = uint32(len(code) - lower) // the jump over the lower half
+		return appendSearch(code, rules[half:])
 	}
 	for _, rule := range rules {
 		body := rule.body()
