@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"time"
 
@@ -85,6 +86,8 @@ func (f *runFlags) run(cmd *cobra.Command, paths []string) error {
 		return err
 	}
 	if !f.live {
+		// A run that waits in a system call keeps its processor for a while, so with only two the others would stand still.
+		runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 4))
 		proc.Prestart(len(all) * f.count)
 	}
 	out := outputs{cmd: cmd}

@@ -52,7 +52,7 @@ func BenchmarkOverhead(b *testing.B) {
 
 	supervised := func(line string) {
 		end := &ending{}
-		_, err := shell.Start(sandbox.Command{Line: line}, end)
+		_, err := shell.Start(sandbox.Command{Line: ":; " + line}, end) // through bash, as when it is alone
 		for err == nil && end.exit == nil {
 			err = shell.Look()
 			if l.RunDue(); err == nil && end.exit == nil {
