@@ -97,7 +97,7 @@ func (k *keeper) awaitSleep(deadline time.Time) bool {
 	for now, napped := began, began; now.Before(deadline); now = time.Now() {
 		k.reap()
 		if !s.Resumed() {
-			if s.Asleep() && !k.reap() && !k.isAsked() {
+			if s.Asleep() && !k.reap() && !k.isAsked() && !s.KillOrphans() {
 				return true
 			}
 			if k.reap() { // just before the pause, which only a later signal can end

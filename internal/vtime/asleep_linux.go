@@ -35,15 +35,14 @@ func (s *Supervisor) Asleep() bool {
 		p.checkedCPU = p.cpu
 	}
 	s.awake = nil
-	return !s.killOrphans()
+	return true
 }
 
-// killOrphans ends the new threads whose parent was killed before it could tell of them.
-func (s *Supervisor) killOrphans() (killed bool) {
-	for tid := range s.early {
-		if parent, _ := strconv.Atoi((&thread{id: tid}).field("status", "PPid")); s.threads[parent] == nil {
-			killed = unix.Kill(tid, unix.SIGKILL) == nil
-		}
+// KillOrphans ends the new processes whose parent was killed before it could tell of them. That is certain
+// only once all threads are asleep and wait4 has nothing to report: until then the parent's word may be on its way.
+func (s *Supervisor) KillOrphans() (killed bool) {
+	for id := range s.early {
+		killed = unix.Tgkill(id, id, unix.SIGKILL) == nil || killed // a mere thread ends with its parent
 	}
 	return killed
 }

@@ -2,6 +2,7 @@ package vtime
 
 import (
 	"os"
+	"os/exec"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -34,4 +35,26 @@ func TestAThreadIsAsleepOnlyIfBothFilesSaySo(t *testing.T) {
 			th.closeFiles()
 		}
 	}
+}
+
+// A new thread may stop before its parent has told of it. It is no orphan for that.
+func TestLookingForSleepKillsNothing(t *testing.T) {
+	cat := exec.Command("cat")
+	in, err := cat.StdinPipe()
+	require.NoError(t, err)
+	out, err := cat.StdoutPipe()
+	require.NoError(t, err)
+	require.NoError(t, cat.Start())
+	defer in.Close()
+	s := New(Config{})
+	s.early[cat.Process.Pid] = true
+
+	assert.True(t, s.Asleep())
+	_, err = in.Write([]byte("x"))
+	require.NoError(t, err)
+	_, err = out.Read(make([]byte, 1))
+	require.NoError(t, err, "it still answers")
+
+	assert.True(t, s.KillOrphans())
+	assert.ErrorContains(t, cat.Wait(), "killed")
 }
