@@ -17,6 +17,7 @@ import (
 
 	"loopsim/internal/dialect"
 	"loopsim/internal/program"
+	"loopsim/internal/text"
 	"loopsim/internal/verify"
 	"loopsim/sandbox"
 )
@@ -141,7 +142,11 @@ func (f *verifyFlags) prepare(args []string) (chapters []*chapterRun, err error)
 	found := false
 	for _, path := range paths {
 		c := &chapterRun{options: f.options, done: make(chan struct{})}
-		if c.Chapter, err = verify.Load(path, d); err != nil {
+		source, err := text.ReadFile(path)
+		if err != nil {
+			return nil, err
+		}
+		if c.Chapter, err = verify.Parse(path, source, d); err != nil {
 			return nil, err
 		}
 		c.options.Program, err = f.programFor(path)

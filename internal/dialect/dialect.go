@@ -62,7 +62,7 @@ var builtin = sync.OnceValue(func() (all []*Dialect) {
 // Load returns the built-in dialect of that name, or reads the file at that path.
 func Load(name string) (*Dialect, error) {
 	if !strings.ContainsAny(name, "./") {
-		return find(name, builtin())
+		return Named(name)
 	}
 	source, err := text.ReadFile(name)
 	if err != nil {
@@ -70,6 +70,9 @@ func Load(name string) (*Dialect, error) {
 	}
 	return Parse(name, source)
 }
+
+// Named returns a built-in dialect.
+func Named(name string) (*Dialect, error) { return find(name, builtin()) }
 
 // Parse reads a dialect's text.
 func Parse(path, source string) (*Dialect, error) { return parse(path, source, builtin()) }
@@ -79,7 +82,7 @@ func find(name string, among []*Dialect) (*Dialect, error) {
 	if i := slices.Index(names, name); i >= 0 {
 		return among[i], nil
 	}
-	return nil, fmt.Errorf("%w. For a dialect of your own, give the path of its file", text.Unknown("dialect", name, names))
+	return nil, fmt.Errorf("%w. For a dialect of your own, give the path of its file, which ends in %s", text.Unknown("dialect", name, names), Ext)
 }
 
 func parse(path, source string, bases []*Dialect) (*Dialect, error) {

@@ -1,6 +1,7 @@
 package drive
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -20,6 +21,7 @@ type Folders struct {
 	script.Folders
 	Root string
 
+	made             time.Time // one time for all their files, so that make judges them alike in every run
 	slots            chan struct{}
 	hide, hideQuoted *strings.Replacer
 }
@@ -40,7 +42,7 @@ func NewFolders(files []txtar.File) (*Folders, error) {
 		<-slots
 		return nil, err
 	}
-	f := &Folders{Root: root, slots: slots}
+	f := &Folders{Root: root, made: time.Now(), slots: slots}
 	f.Work, f.Home, f.Temp = root+"/script-"+ScriptName, root+"/home", root+"/tmp"
 	names := []string{f.Work, "$WORK", f.Home, "$HOME", f.Temp, "$TMPDIR", f.Root, "$WORK/.."}
 	var quoted []string
@@ -86,23 +88,32 @@ func (f *Folders) ScrubPattern(s string) string {
 }
 
 func (f *Folders) unpack(files []txtar.File) error {
-	now := time.Now() // one time for all, so that make judges them alike in every run
 	for _, file := range files {
-		path := f.Path(file.Name)
-		err := os.MkdirAll(filepath.Dir(path), 0o777)
-		mode := os.FileMode(0o666)
-		if strings.HasPrefix(path, f.Work+"/bin/") {
-			mode = 0o777
+		if err := f.Put(file.Name, file.Data, 0); err != nil {
+			return err
 		}
-		if err == nil { // chmod can make a program of any file
-			err = sandbox.WithoutForks(func() error { return os.WriteFile(path, file.Data, mode) })
-		}
-		if err == nil {
-			err = os.Chtimes(path, now, now)
-		}
-		if err != nil {
-			return fmt.Errorf("unpack %s: %w", file.Name, err)
-		}
+	}
+	return nil
+}
+
+// Put makes a file or a folder that the run starts with. With a mode of 0, only a file in bin is a program.
+func (f *Folders) Put(name string, data []byte, mode os.FileMode) error {
+	path := f.Path(name)
+	if mode.IsDir() {
+		return os.MkdirAll(path, 0o777)
+	}
+	if strings.HasPrefix(path, f.Work+"/bin/") {
+		mode = 0o777
+	}
+	err := os.MkdirAll(filepath.Dir(path), 0o777)
+	if err == nil { // chmod can make a program of any file
+		err = sandbox.WithoutForks(func() error { return os.WriteFile(path, data, cmp.Or(mode, 0o666)) })
+	}
+	if err == nil {
+		err = os.Chtimes(path, f.made, f.made)
+	}
+	if err != nil {
+		return fmt.Errorf("unpack %s: %w", name, err)
 	}
 	return nil
 }

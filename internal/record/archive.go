@@ -107,19 +107,12 @@ func (f *files) preparations() string {
 	var b strings.Builder
 	for _, k := range f.kept {
 		name := f.words.Quote("./" + f.secrets.Hide(k.name))
-		switch {
-		case k.mode.IsDir():
-			b.WriteString("mkdir " + name + "\n")
-		case k.link != "":
+		if k.link != "" {
 			b.WriteString("symlink " + name + " -> " + f.words.Quote(f.secrets.Hide(k.link)) + "\n")
-		default:
-			if _, escaped := f.member(k); escaped {
-				b.WriteString("unescape " + name + "\n")
-			}
-			if k.mode&0o100 != 0 || k.mode&0o200 == 0 {
-				fmt.Fprintf(&b, "chmod %o %s\n", k.mode.Perm(), name)
-			}
+			continue
 		}
+		_, escaped := f.member(k)
+		b.WriteString(script.Preparation(name, k.mode, escaped))
 	}
 	return b.String()
 }

@@ -1,6 +1,8 @@
 package script
 
 import (
+	"fmt"
+	"io/fs"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -77,6 +79,30 @@ func (p Printer) File(content string) (string, bool) {
 		return strings.ReplaceAll(escaped, `\\`, `\`), false
 	}
 	return escaped, true
+}
+
+// Member is the word for a file of the archive, whose name may start with one of the folders.
+func (p Printer) Member(member string) string {
+	folder, name := splitMember(member)
+	if folder == "WORK" {
+		return p.Quote(name)
+	}
+	return "${" + folder + "}/" + p.Quote(name)
+}
+
+// Preparation is the lines that make what an archive cannot hold of a file: a folder, escaped bytes, or an unusual mode.
+// The name is one word of a script, and a mode of 0 is the usual one.
+func Preparation(name string, mode fs.FileMode, escaped bool) (lines string) {
+	if mode.IsDir() {
+		return "mkdir " + name + "\n"
+	}
+	if escaped {
+		lines = "unescape " + name + "\n"
+	}
+	if mode != 0 && (mode&0o100 != 0 || mode&0o200 == 0) {
+		lines += fmt.Sprintf("chmod %o %s\n", mode.Perm(), name)
+	}
+	return lines
 }
 
 // escape is the inverse of [Folders.Unescape]. It leaves line breaks and tabs as they are.

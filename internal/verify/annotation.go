@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +15,7 @@ import (
 	"loopsim/agent/event"
 	"loopsim/fakemodel"
 	"loopsim/internal/dialect"
+	"loopsim/internal/program"
 	"loopsim/internal/script"
 	"loopsim/internal/text"
 )
@@ -36,32 +39,24 @@ func (n *notes) read(path string, p piece, d **dialect.Dialect) error {
 	if err != nil {
 		return err
 	}
-	n.files = append(n.files, files...)
 	if len(files) > 0 {
-		n.line = cmp.Or(n.line, p.line)
+		n.line, n.files = cmp.Or(n.line, p.line), append(n.files, files...)
 	}
 	for _, line := range lines {
 		line.Number += p.line - 1
-		if line.Verb == "dialect" && line.Err == nil {
-			*d, err = loadDialect(filepath.Dir(path), strings.Join(line.Args, " "))
-		} else {
+		switch name := strings.Join(line.Args, " "); {
+		case line.Verb != "dialect" || line.Err != nil:
 			n.line, err = cmp.Or(n.line, p.line), n.add(line)
+		case filepath.Ext(name) == dialect.Ext:
+			*d, err = dialect.Load(filepath.Join(filepath.Dir(path), name))
+		default:
+			*d, err = dialect.Named(name)
 		}
 		if err != nil {
 			return fmt.Errorf("%s:%d: %w", path, line.Number, err)
 		}
 	}
 	return nil
-}
-
-func loadDialect(dir, name string) (*dialect.Dialect, error) {
-	if !strings.ContainsAny(name, "./") {
-		return dialect.Load(name)
-	}
-	if filepath.Ext(name) != dialect.Ext {
-		return nil, fmt.Errorf("the name of a dialect's file ends in %s", dialect.Ext)
-	}
-	return dialect.Load(filepath.Join(dir, name))
 }
 
 // add finds a slip in a line before anything runs, so that it is not taken for a fault of the transcript.
@@ -92,4 +87,89 @@ func (n *notes) add(line script.Line) (err error) {
 		n.omitted = append(n.omitted, line)
 	}
 	return cmp.Or(line.Vet(), malformed, err)
+}
+
+// assert makes an annotation's checks. An await looks from the block's first event on.
+func (a *attempt) assert(lines []script.Line) {
+	s := a.stage
+	s.standing = true
+	s.Rewind(s.firstEvent)
+	for _, line := range lines {
+		s.scenario.checks = append(s.scenario.checks, line.Source)
+		err := s.check(line)
+		s.sync()
+		if err == nil {
+			a.checker.credit(line.Number)
+			continue
+		}
+		a.failure = &failure{item: item{line: line.Number, text: line.Source}, instead: err.Error()}
+		if line.Verb == "exists" && !line.Negated && s.files[line.Args[0]] != (fixture{}) { // no omitted call was needed to make it
+			a.failure.needs = decisive
+		}
+		if errors.Is(err, program.ErrUnobservable) || s.err != nil {
+			a.doubt(decisive, "skip", "%v", err)
+		}
+		return
+	}
+}
+
+// parse expands a line's variables. Of testscript's own checks it gives only the words.
+func (s *stage) parse(line script.Line) script.Step {
+	variables := s.folders.Variables()
+	line, err := line.Expand(func(name string) (string, bool) { return variables[name], variables[name] != "" })
+	step := script.Step{Words: line.Args}
+	if err == nil && !line.IsBuiltinCheck() {
+		step, err = script.Parse(line, s.folders.Folders)
+	}
+	s.stop(err)
+	return step
+}
+
+// check makes an await or a count. Or it is testscript's exists or grep, kept within the run's folders.
+func (s *stage) check(line script.Line) error {
+	step, pattern, want := s.parse(line), "", "exist"
+	switch {
+	case s.err != nil:
+		return s.err
+	case line.Verb == "grep":
+		step.Words, pattern, want = step.Words[1:], step.Words[0], "match "+step.Words[0]
+	case step.Verb == script.Await && s.Agent == nil: // a program's timers may go on for ever
+		step.Words = append(step.Words, fmt.Sprint("at<=", s.Now()+horizon))
+		fallthrough
+	case line.Verb != "exists":
+		return s.Do(step, "")
+	}
+	for _, name := range step.Words {
+		content, exists := s.readFile(name)
+		switch matches, err := regexp.MatchString("(?m)"+pattern, content); {
+		case err != nil:
+			return err
+		case !exists && line.Verb == "grep":
+			return fmt.Errorf("there is no file %s", s.scrub(name))
+		case exists && matches && line.Negated:
+			return fmt.Errorf("%s does %s", s.scrub(name), want)
+		case (!exists || !matches) && !line.Negated:
+			return fmt.Errorf("%s does not %s", s.scrub(name), want)
+		}
+	}
+	return nil
+}
+
+// readFile reads a file of the run's folders, which no link can lead out of. One that is not a plain file has no content.
+func (s *stage) readFile(name string) (content string, exists bool) {
+	root, err := os.OpenRoot(s.folders.Root)
+	if err != nil {
+		return "", false
+	}
+	defer root.Close()
+	if !filepath.IsAbs(name) {
+		name = filepath.Join(s.folders.Work, name)
+	}
+	name = strings.TrimPrefix(name, s.folders.Root+"/")
+	info, err := root.Stat(name)
+	if err != nil || !info.Mode().IsRegular() || info.Size() > text.MaxFile {
+		return "", err == nil
+	}
+	data, err := root.ReadFile(name)
+	return string(data), err == nil
 }

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -14,10 +15,7 @@ import (
 	"loopsim/internal/text"
 )
 
-const (
-	largestChapter = 8 << 20
-	deepestNesting = 100
-)
+const largestChapter, deepestNesting = 8 << 20, 100
 
 // A Chapter is a Markdown file's transcripts, each with its fixtures and annotations.
 type Chapter struct {
@@ -52,16 +50,7 @@ type piece struct {
 	touches  bool // nothing but blank lines lies between it and the piece before
 }
 
-// Load reads a chapter's file. Without a dialect, each transcript gets the built-in one that knows most of its lines.
-func Load(path string, d *dialect.Dialect) (*Chapter, error) {
-	source, err := text.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	return Parse(path, source, d)
-}
-
-// Parse is [Load] for a chapter's text.
+// Parse reads a chapter. Without a dialect, each transcript gets the built-in one that knows most of its lines.
 func Parse(path, source string, d *dialect.Dialect) (*Chapter, error) {
 	if len(source) > largestChapter {
 		return nil, fmt.Errorf("%s is larger than the limit of %d MiB for a chapter", path, largestChapter>>20)
@@ -80,11 +69,7 @@ func Parse(path, source string, d *dialect.Dialect) (*Chapter, error) {
 		var err error
 		switch {
 		case p.fenced:
-			speaks := d
-			if speaks == nil {
-				speaks = likeliest(p.text, usual)
-			}
-			if c.addBlock(p, speaks, pending) {
+			if c.addBlock(p, cmp.Or(d, likeliest(p.text, usual)), pending) {
 				pending = notes{}
 			}
 		case c.trails(all, i):

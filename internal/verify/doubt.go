@@ -33,12 +33,7 @@ const (
 
 const hintCall = "model call TOOL 'JSON'"
 
-func fileHint(name string) string {
-	if name == "" {
-		return "skip"
-	}
-	return "-- " + text.Visible(name) + " --\nCONTENT"
-}
+func fileHint(name string) string { return "-- " + text.Visible(name) + " --\nCONTENT" }
 
 func (a *attempt) doubt(w weight, hint, format string, args ...any) {
 	a.doubts = append(a.doubts, doubt{weight: w, why: fmt.Sprintf(format, args...), hint: hint})

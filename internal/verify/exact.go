@@ -22,19 +22,19 @@ var (
 	byChance = text.LazyRegexp(`RANDOM|\[\[|(?m)[\s<>"'=](/[a-ce-z]|~|\.\./).*(&&|\|\|)`)
 )
 
-// inexact says why a command may have gone otherwise for its author, and which file would settle that.
+// inexact says why a command may have gone otherwise for its author, and which annotation would settle that.
 // Both are empty if it goes the same way everywhere. read returns a file of the working directory.
-func inexact(command string, read func(name string) (string, bool)) (why, missing string) {
+func inexact(command string, read func(name string) (string, bool)) (why, hint string) {
 	scripts := []string{command}
 	for i := 0; i < len(scripts); i++ {
 		calls, whole := gate.Calls(scripts[i])
 		switch {
 		case i == mostScripts:
-			return "is too large to judge", ""
+			return "is too large to judge", "skip"
 		case forHours().MatchString(scripts[i]):
-			return "takes longer than a line is awaited", ""
+			return "takes longer than a line is awaited", "skip"
 		case !whole || byChance().MatchString(scripts[i]):
-			return "depends on its shell, on chance or on files outside its folder", ""
+			return "depends on its shell, on chance or on files outside its folder", "skip"
 		}
 		for _, words := range calls {
 			file := "bin/" + filepath.Base(words[0])
@@ -49,7 +49,7 @@ func inexact(command string, read func(name string) (string, bool)) (why, missin
 			}
 			content, exists := read(file)
 			if !exists {
-				return why, filepath.Clean(file)
+				return why, fileHint(filepath.Clean(file))
 			}
 			if words[0] != "cat" {
 				scripts = append(scripts, content)

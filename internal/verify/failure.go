@@ -95,25 +95,18 @@ func (a *attempt) weighWords(f *failure, share float64) {
 // weighValues judges a line that differs from the program's only in its values.
 func (a *attempt) weighValues(f *failure) {
 	places, want := value().FindAllStringIndex(f.near, -1), value().FindAllString(f.item.text, -1)
-	isAbridged, measured, left := a.checker.isAbridged(), false, min(len(a.cues.items)-a.cues.at, len(a.own))
+	measured, played := false, a.own[:max(len(a.own)-len(a.cues.items[a.cues.at:]), 0)]
 	for n, place := range places[:min(len(places), len(want))] {
-		have := f.near[place[0]:place[1]]
-		gives, _ := strconv.Atoi(have)    // or 0
-		wants, _ := strconv.Atoi(want[n]) // or 0
-		switch countsRounds := n == 0 && f.item.match.Role == dialect.Rounds; {
-		case have == want[n], a.checker.vocabulary.variables[slot{shape(f.near), n}]:
-			continue
-		case !countsRounds && measure().MatchString(f.near[place[0]:]):
+		switch count, _ := strconv.Atoi(want[n]); { // or 0
+		case f.near[place[0]:place[1]] == want[n], a.checker.vocabulary.variables[slot{shape(f.near), n}]:
+		case measure().MatchString(f.near[place[0]:]):
 			measured = true
-			continue
-		case countsRounds && gives < wants && isAbridged:
-			a.doubt(decisive, hintCall, "the transcript is abridged, and may leave out the last rounds of its turn")
-		case countsRounds:
-			f.needs = strong
-		case has(a.own[:len(a.own)-left], call, prose) && !isAbridged && f.item.is(printed) && wants != 0 && !outcome().MatchString(f.near):
-			f.needs = strong // in a turn that is shown whole, only an id or a command's outcome can come from elsewhere
+		case has(played, call, prose) && f.item.is(printed) && count != 0 && !outcome().MatchString(f.near):
+			f.needs = strong // once the turn is shown, only an id or a command's outcome can come from elsewhere
+			return
+		default:
+			return
 		}
-		return
 	}
 	if measured {
 		a.doubt(decisive, "skip", "it depends on the length of a text, or on how long something took. The program prints: %s", f.near)

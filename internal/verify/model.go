@@ -112,7 +112,7 @@ func (s *stage) atHome(words string) string {
 // vet notes why a call may not do here what it did for the author.
 func (m model) vet(it item) {
 	command := gjson.Get(it.call.Args, "command").Str
-	why, missing := inexact(command, m.stage.readFile)
+	why, hint := inexact(command, m.stage.readFile)
 	switch tool := it.call.Tool; {
 	case it.abridged || strings.Contains(command, "…") || strings.Contains(command, "/.../"):
 		m.doubt(strong, "skip", "the arguments at line %d are abridged, or are not JSON, which needs straight double quotes", it.line)
@@ -120,7 +120,7 @@ func (m model) vet(it item) {
 		m.doubt(strong, "skip", "its cause could lie in the call of %s at line %d, which cannot be played", tool, it.line)
 	case why != "":
 		why = fmt.Sprintf("the command at line %d %s", it.line, why)
-		m.doubts = append(m.doubts, doubt{why: why, hint: fileHint(missing), command: it.line})
+		m.doubts = append(m.doubts, doubt{why: why, hint: hint, command: it.line})
 	}
 }
 

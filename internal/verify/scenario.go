@@ -19,18 +19,13 @@ type scenario struct {
 	replies, steps []script.Step
 	checks         []string // of the annotation
 
-	at     time.Duration     // to which the steps have moved time
-	asked  time.Duration     // when the last request came
-	answer *fakemodel.Answer // to that, while it is on its way
+	at    time.Duration // to which the steps have moved time
+	asked time.Duration // when the last request came
 }
 
-// replied notes when the answer has come.
-func (s *scenario) replied(at time.Duration) {
-	if s.answer != nil {
-		timed := *s.answer
-		timed.Timed, timed.Latency = true, at-s.asked
-		s.replies, s.answer = append(s.replies, script.Step{Verb: script.Model, Words: timed.Words()}), nil
-	}
+func (s *scenario) replied(answer fakemodel.Answer, latency time.Duration) {
+	answer.Timed, answer.Latency = true, latency
+	s.replies = append(s.replies, script.Step{Verb: script.Model, Words: answer.Words()})
 }
 
 func (s *scenario) did(step script.Step, now time.Duration) {
@@ -47,31 +42,18 @@ func (s *scenario) did(step script.Step, now time.Duration) {
 // It has all the replies first, since each must be in the queue before time moves.
 func (a *attempt) scenarioText(r Result) string {
 	s, words := a.scenario, script.ForFolders(a.stage.folders.Folders)
-	var lines []string
-	var archive strings.Builder
-	if len(s.set) > 0 {
-		lines = append(lines, words.Line("set", s.set...))
-	}
+	head, archive := words.Line("set", s.set...)+"\n", ""
 	for _, name := range slices.Sorted(maps.Keys(a.stage.files)) {
 		file := a.stage.files[name]
-		if file.mode.IsDir() {
-			lines = append(lines, words.Line("mkdir", name))
-			continue
-		}
 		content, escaped := words.File(file.content)
-		archive.WriteString("-- " + name + " --\n" + content)
-		if escaped {
-			lines = append(lines, words.Line("unescape", name))
-		}
-		if file.mode != 0 && name[0] != '$' {
-			lines = append(lines, words.Line("chmod", "755", name))
+		head += script.Preparation(words.Member(name), file.mode, escaped)
+		if !file.mode.IsDir() {
+			archive += "-- " + name + " --\n" + content
 		}
 	}
-	lines = append(lines, text.Names(s.replies, words.Step)...)
-	lines = append(lines, words.Line("model", "-on", "", "say", finalWords), "")
+	lines := append(text.Names(s.replies, words.Step), words.Line("model", "-on", "", "say", finalWords), "")
 	lines = append(lines, text.Names(s.steps[:len(s.steps)-1], words.Step)...) // the last only marks the end
-	lines = append(lines, a.scenarioChecks(r)...)
-	return strings.Join(lines, "\n") + "\n\n" + archive.String()
+	return head + strings.Join(append(lines, a.scenarioChecks(r)...), "\n") + "\n\n" + archive
 }
 
 func (a *attempt) scenarioChecks(r Result) []string {

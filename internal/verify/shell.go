@@ -80,10 +80,7 @@ func (sh *shell) run(script string, isProgram bool) (launches []*launch) {
 		return []string{"true"}, sh.execute(words[0], words[1:], streams)
 	}
 	env := expand.ListEnviron(append([]string{"HOME=/"}, sh.env...)...)
-	runner, err := interp.New(interp.Env(env), interp.Dir("/"), interp.Params("-f"), interp.OpenHandler(sh.open), interp.CallHandler(call))
-	if err != nil {
-		return nil
-	}
+	runner, _ := interp.New(interp.Env(env), interp.Dir("/"), interp.Params("-f"), interp.OpenHandler(sh.open), interp.CallHandler(call)) // none of these can fail
 	// The last command shows the variables that the others leave.
 	for s, err := range syntax.NewParser().StmtsSeq(strings.NewReader(script + "\n:")) {
 		if err == nil {

@@ -10,8 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/tools/txtar"
-
 	"loopsim/agent"
 	"loopsim/agent/event"
 	"loopsim/fakemodel"
@@ -25,8 +23,6 @@ import (
 
 // horizon is how long a program may be silent before a line counts as never printed.
 const horizon = 65 * time.Minute
-
-var errFlood = fmt.Errorf("the program has printed more than %d lines", mostEntries)
 
 // A stage is a program at work in a folder, which may be our own agent.
 // It keeps each request open until it is given the reply, and notes all that comes of it.
@@ -46,8 +42,9 @@ type run struct {
 	*drive.Player
 	scenario    scenario
 	transcriber transcript.Transcriber
-	seen        int // events
-	firstEvent  int // of the present block
+	patience    time.Duration // how long a silence may last and still end
+	seen        int           // events
+	firstEvent  int           // of the present block
 
 	requests int               // so far
 	round    int               // of the open request, or 0
@@ -62,22 +59,12 @@ type run struct {
 
 // use makes the folders, with the files in them, and leaves nothing behind once play has returned.
 func (s *stage) use(play func() error) (err error) {
-	var plain []txtar.File
-	for name, file := range s.files {
-		if !file.mode.IsDir() {
-			plain = append(plain, txtar.File{Name: name, Data: []byte(file.content)})
-		}
-	}
-	if s.folders, err = drive.NewFolders(plain); err != nil {
+	if s.folders, err = drive.NewFolders(nil); err != nil {
 		return err
 	}
 	s.scrub = s.folders.Scrub
 	for name, file := range s.files {
-		if file.mode.IsDir() {
-			s.stop(os.MkdirAll(s.folders.Path(name), 0o777))
-		} else if file.mode != 0 {
-			s.stop(os.Chmod(s.folders.Path(name), file.mode))
-		}
+		s.stop(s.folders.Put(name, []byte(file.content), file.mode))
 	}
 	err = errors.Join(play(), s.endRun(), s.folders.Remove())
 	return cmp.Or(context.Cause(s.ctx), err)
@@ -98,21 +85,18 @@ func (s *stage) start(p *program.Program, set []string) error {
 		Settings: &settings, World: &drive.Processes{}, Folders: s.folders, Model: fakemodel.ResponderFunc(s.respond),
 		Ready: func(who string) bool { return who != event.Main || s.reply != nil || s.standing },
 	}
+	patience := 24 * time.Hour // our agent has no idle timers, so a long silence costs nothing
 	if p != nil {
-		p.TakesOthers = true
+		config.Subject, p.TakesOthers, patience = p, true, horizon
 		p.Output = func(printed []byte) {
 			s.note() // what came before it
 			s.write(string(printed))
 		}
-		config.Subject = p
 	}
-	s.run = run{Player: drive.New(s.ctx, config), scenario: scenario{set: set}}
+	s.run = run{Player: drive.New(s.ctx, config), scenario: scenario{set: set}, patience: patience}
 	s.from, s.sent, s.asking = len(s.entries), nil, false
-	if err := s.Start(); err != nil {
-		return err
-	}
-	s.sync()
-	return nil
+	defer s.sync()
+	return s.Start()
 }
 
 func (s *stage) endRun() error {
@@ -152,12 +136,12 @@ func (s *stage) sync() {
 		s.endLine(true)
 	}
 	if len(s.entries) == mostEntries {
-		s.stop(errFlood)
+		s.stop(fmt.Errorf("the program has printed more than %d lines", mostEntries))
 	}
-	if s.Agent == nil {
+	if s.Agent == nil || !s.inTurn || s.wakeupDue {
 		return
 	}
-	if _, wakeups := s.Agent.Inbox(); wakeups > 0 && s.inTurn && !s.wakeupDue {
+	if _, wakeups := s.Agent.Inbox(); wakeups > 0 {
 		s.wakeupDue = true
 		s.add(entry{also: dialect.MidturnWakeup})
 	}
@@ -222,7 +206,6 @@ func (s *stage) follow(e *event.Event) {
 		s.scenario.asked = e.At
 	case event.ModelReply, event.ModelError:
 		s.round = 0
-		s.scenario.replied(e.At)
 		s.expectProse(e.Text)
 	case event.TurnStart:
 		s.inTurn = true
@@ -244,8 +227,7 @@ func (s *stage) follow(e *event.Event) {
 // dropRequest notes that the open request gets no reply, if time has moved since it was made.
 func (s *stage) dropRequest(now time.Duration) {
 	if s.round != 0 && !s.standing && now > s.scenario.asked {
-		s.scenario.answer = &fakemodel.Answer{Reply: agent.Reply{Text: "This reply does not come."}}
-		s.scenario.replied(s.scenario.asked + 24*time.Hour)
+		s.scenario.replied(fakemodel.Answer{Reply: agent.Reply{Text: "This reply does not come."}}, 24*time.Hour)
 	}
 }
 
@@ -285,22 +267,12 @@ func (s *stage) wait(longest time.Duration) bool {
 	return s.err == nil && len(s.entries) > before
 }
 
-// patience is how long a silence may last and still end. Our agent has no idle timers, so a long one costs nothing.
-func (s *stage) patience() time.Duration {
-	if s.Agent != nil {
-		return 24 * time.Hour
-	}
-	return horizon
-}
-
 // send answers the open request, and waits until the answer has gone out.
 func (s *stage) send(answer fakemodel.Answer) bool {
-	s.reply, s.scenario.answer = &answer, &answer
-	for requests := s.requests; s.round != 0 && s.requests == requests; {
-		if !s.wait(horizon) {
-			break
-		}
+	asked, requests := s.scenario.asked, s.requests
+	for s.reply = &answer; s.round != 0 && s.requests == requests && s.wait(horizon); {
 	}
 	s.reply = nil
+	s.scenario.replied(answer, s.Now()-asked)
 	return s.err == nil
 }

@@ -205,7 +205,7 @@ func (u *user) proceed() bool {
 		return false
 	case lacksPrompt && (!s.called || u.chooser.either(true)):
 		return u.supplyPrompt()
-	case s.requests > 0 && (s.inTurn || s.called) && s.wait(s.patience()):
+	case s.requests > 0 && (s.inTurn || s.called) && s.wait(s.patience):
 		return true
 	case omitsInput:
 		return u.playOmission()

@@ -307,7 +307,7 @@ func TestADialectOfOnesOwn(t *testing.T) {
 	} {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o666))
 	}
-	chapter, err := verify.Load(filepath.Join(dir, "c.md"), nil)
+	chapter, err := verify.Parse(filepath.Join(dir, "c.md"), read(t, filepath.Join(dir, "c.md")), nil)
 	require.NoError(t, err)
 	results, err := chapter.Verify(t.Context(), verify.Options{})
 	require.NoError(t, err)
