@@ -13,6 +13,7 @@ import (
 	"golang.org/x/tools/txtar"
 
 	"loopsim/internal/script"
+	"loopsim/internal/text"
 	"loopsim/sandbox"
 )
 
@@ -63,6 +64,25 @@ func NewFolders(files []txtar.File) (*Folders, error) {
 func (f *Folders) Remove() error {
 	defer func() { <-f.slots }()
 	return sandbox.RemoveAll(f.Root)
+}
+
+// ReadFile reads a file of the folders, which no link can lead out of. One that is not a plain file has no content.
+func (f *Folders) ReadFile(name string) (content string, exists bool) {
+	root, err := os.OpenRoot(f.Root)
+	if err != nil {
+		return "", false
+	}
+	defer root.Close()
+	if !filepath.IsAbs(name) {
+		name = filepath.Join(f.Work, name)
+	}
+	name = strings.TrimPrefix(name, f.Root+"/")
+	info, err := root.Stat(name)
+	if err != nil || !info.Mode().IsRegular() || info.Size() > text.MaxFile {
+		return "", err == nil
+	}
+	data, err := root.ReadFile(name)
+	return string(data), err == nil
 }
 
 // Variables are those that a run starts with.

@@ -169,7 +169,7 @@ func (p *Player) setup() Setup {
 	}
 	if f := p.Folders; f != nil {
 		policy := sandbox.Policy{Dir: f.Work, Home: f.Home, Temp: f.Temp, Pass: []string{"WORK"}, Getenv: p.getenv}
-		s.Policy, s.Dir = policy.With(p.Settings), f.Root+"/clock"
+		s.Policy, s.Dir = policy.With(p.Settings), p.ownDir()
 	}
 	return s
 }
@@ -278,15 +278,26 @@ func (p *Player) Finish() error {
 }
 
 // Close leaves no process and no folder behind.
-func (p *Player) Close() (err error) {
-	if p.Started() {
-		err = p.conversation.Close()
-	}
+func (p *Player) Close() error {
+	err := p.end()
 	if p.Folders != nil {
 		err = errors.Join(err, p.Folders.Remove())
 	}
 	return err
 }
+
+// Leave is Close, but the folders stay for another player.
+func (p *Player) Leave() error { return errors.Join(p.end(), os.RemoveAll(p.ownDir())) }
+
+func (p *Player) end() error {
+	if !p.Started() {
+		return nil
+	}
+	return p.conversation.Close()
+}
+
+// ownDir is [Setup.Dir].
+func (p *Player) ownDir() string { return p.Folders.Root + "/clock" }
 
 // Remark notes something that a reader of the result should know.
 func (p *Player) Remark(s string) { p.Remarks = append(p.Remarks, p.Folders.Scrub(s)) }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -95,7 +94,6 @@ func (a *attempt) assert(lines []script.Line) {
 	s.standing = true
 	s.Rewind(s.firstEvent)
 	for _, line := range lines {
-		s.scenario.checks = append(s.scenario.checks, line.Source)
 		err := s.check(line)
 		s.sync()
 		if err == nil {
@@ -140,7 +138,7 @@ func (s *stage) check(line script.Line) error {
 		return s.Do(step, "")
 	}
 	for _, name := range step.Words {
-		content, exists := s.readFile(name)
+		content, exists := s.folders.ReadFile(name)
 		switch matches, err := regexp.MatchString("(?m)"+pattern, content); {
 		case err != nil:
 			return err
@@ -153,23 +151,4 @@ func (s *stage) check(line script.Line) error {
 		}
 	}
 	return nil
-}
-
-// readFile reads a file of the run's folders, which no link can lead out of. One that is not a plain file has no content.
-func (s *stage) readFile(name string) (content string, exists bool) {
-	root, err := os.OpenRoot(s.folders.Root)
-	if err != nil {
-		return "", false
-	}
-	defer root.Close()
-	if !filepath.IsAbs(name) {
-		name = filepath.Join(s.folders.Work, name)
-	}
-	name = strings.TrimPrefix(name, s.folders.Root+"/")
-	info, err := root.Stat(name)
-	if err != nil || !info.Mode().IsRegular() || info.Size() > text.MaxFile {
-		return "", err == nil
-	}
-	data, err := root.ReadFile(name)
-	return string(data), err == nil
 }

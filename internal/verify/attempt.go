@@ -3,6 +3,7 @@ package verify
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"loopsim/internal/script"
 )
@@ -67,7 +68,6 @@ func (a *attempt) conclude() {
 	a.doubtCalls()
 	a.doubtRun()
 	s.dropRequest(s.Now())
-	s.scenario.did(script.Step{Verb: script.Advance}, s.Now())
 	a.scenario, a.ended, s.standing = s.scenario, len(s.entries), true
 	for range 20 {
 		if a.failure != nil || a.checker.standsIn() || !s.called && !s.inTurn || !s.wait(longestDelay) {
@@ -79,5 +79,56 @@ func (a *attempt) conclude() {
 func (a *attempt) remark(format string, args ...any) {
 	if remark := fmt.Sprintf(format, args...); !slices.Contains(a.remarks, remark) {
 		a.remarks = append(a.remarks, remark)
+	}
+}
+
+// longestDelay is how long a reply or a typed line may be held back. More than usualDelay is remarked on.
+const longestDelay, usualDelay = 10 * time.Minute, 2 * time.Minute
+
+// A point is a place at which a play can go on in several ways, since a transcript shows neither latencies nor who speaks.
+// It is the nth of those at a line.
+type point struct{ line, n, ways int }
+
+// everyDelay stands for all the points at which a reply or a typed line may be held back.
+var everyDelay point
+
+// A chooser makes the choices of one play.
+type chooser struct {
+	choices map[point]int
+	last    point
+	passed  []point
+	timely  bool // something has happened during a delay
+}
+
+// choose is one of so many ways to go on.
+func (c *chooser) choose(ways int) int {
+	c.last = point{c.last.line, c.last.n + 1, ways}
+	c.passed = append(c.passed, c.last)
+	return c.choices[c.last]
+}
+
+// either is the likelier of two readings, unless the other is chosen.
+func (c *chooser) either(likelier bool) bool { return likelier == (c.choose(2) == 0) }
+
+// The delays of a reply or a typed line, after none at all.
+const (
+	untilNews = iota + 1
+	untilMoreNews
+	pastTheWindow
+	delays
+)
+
+// delay holds back a reply or a typed line as is chosen.
+func (c *chooser) delay(s *stage) {
+	if !s.called {
+		return // nothing can be under way
+	}
+	choice := max(c.choose(delays), c.choices[everyDelay])
+	if choice == pastTheWindow {
+		s.do(script.Step{Verb: script.Advance, Duration: s.Settings.PollWindow + time.Second})
+		return
+	}
+	for range choice {
+		c.timely = s.wait(longestDelay) || c.timely
 	}
 }

@@ -17,6 +17,17 @@ import (
 
 const largestChapter, deepestNesting = 8 << 20, 100
 
+var (
+	// The languages of a block that can show a terminal.
+	textLanguages  = []string{"", "text", "txt", "plain", "plaintext", "output", "log", "transcript", "ansi"}
+	shellLanguages = []string{"console", "terminal", "shell-session", "sh", "bash", "zsh", "shell"}
+
+	shellPrompt = text.LazyRegexp(`(?m)^\$ ((?:.*\\\n)*.*\n?)`)
+	tooDeep     = text.LazyRegexp(fmt.Sprintf(`(?m)^(?:[ \t]*(?:>|[-+*][ \t]|\d{1,9}[.)][ \t])){%d}`, deepestNesting+1))
+	comment     = text.LazyRegexp(`(?s)<!--\s*loopsim\s*[:：](.*?)(?:-->|\z)`)
+	noColon     = text.LazyRegexp(`(?m)^<!--\s*loopsim\s+(` + strings.Join(annotationVerbs, "|") + `|--)\s`)
+)
+
 // A Chapter is a Markdown file's transcripts, each with its fixtures and annotations.
 type Chapter struct {
 	Path   string
@@ -34,12 +45,6 @@ type block struct {
 	// sure says that it is a transcript by its form. Of any other block, only the program's output can tell.
 	sure bool
 }
-
-// The languages of a block that can show a terminal.
-var (
-	textLanguages  = []string{"", "text", "txt", "plain", "plaintext", "output", "log", "transcript", "ansi"}
-	shellLanguages = []string{"console", "terminal", "shell-session", "sh", "bash", "zsh", "shell"}
-)
 
 // A piece is a part of the Markdown that may matter: a fenced block, or the inside of an annotation.
 type piece struct {
@@ -116,8 +121,6 @@ func (c *Chapter) addBlock(p piece, d *dialect.Dialect, pending notes) bool {
 	return b.sure
 }
 
-var shellPrompt = text.LazyRegexp(`(?m)^\$ ((?:.*\\\n)*.*\n?)`)
-
 // commandsOf is the part of a block that is typed at a shell.
 func commandsOf(block string, isTranscript bool) string {
 	switch prompted := strings.HasPrefix(block, "$ "); {
@@ -143,12 +146,6 @@ func (c *Chapter) trails(all []piece, i int) bool {
 	}
 	return len(c.blocks) > 0 && all[before].line == c.blocks[len(c.blocks)-1].fence && (after == len(all) || !all[after].touches)
 }
-
-var (
-	tooDeep = text.LazyRegexp(fmt.Sprintf(`(?m)^(?:[ \t]*(?:>|[-+*][ \t]|\d{1,9}[.)][ \t])){%d}`, deepestNesting+1))
-	comment = text.LazyRegexp(`(?s)<!--\s*loopsim\s*[:：](.*?)(?:-->|\z)`)
-	noColon = text.LazyRegexp(`(?m)^<!--\s*loopsim\s+(` + strings.Join(annotationVerbs, "|") + `|--)\s`)
-)
 
 func pieces(markdown string) (all []piece) {
 	source, starts := []byte(markdown), []int{0}

@@ -28,9 +28,6 @@ const (
 	allButEqual   = 0.9
 )
 
-// longestCompared is how many bytes of a line count towards its likeness to another.
-const longestCompared = 600
-
 // A value is a number, an id, or a part of a date.
 const valuePattern = `(?:\w+[.:-])*\w*\d\w*(?:[.:-]\w+)*|` +
 	`\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Ju[nl]|Aug|Sep|Oct|Nov|Dec)\b`
@@ -64,8 +61,7 @@ func shape(s string) string { return value().ReplaceAllString(s, anyValue) }
 
 // letters is what is left of prose however a program renders it.
 func letters(s string) string {
-	words := strings.FieldsFunc(s, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-	return strings.Join(words, "")
+	return strings.Join(strings.FieldsFunc(s, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }), "")
 }
 
 // agree reports whether a line [asWritten] can be a line of output.
@@ -104,6 +100,7 @@ func agree(written, output string) bool {
 // likeness is the share, from 0 to 1, that two lines have in common apart from their values and paths.
 // A difference of a character or two leaves even a short line [allButEqual].
 func likeness(written, output string) float64 {
+	const longestCompared = 600 // bytes of a line
 	plain := func(s string) string { return text.Head(shape(somePath().ReplaceAllString(s, "$1/")), longestCompared) }
 	a, b := plain(strings.NewReplacer(anyText, "", wrap, "").Replace(written)), plain(output)
 	has, needs := utf8.RuneCountInString(a), utf8.RuneCountInString(b)

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"loopsim/agent/event"
 	"loopsim/internal/dialect"
+	"loopsim/internal/gate"
 	"loopsim/internal/program"
 	"loopsim/internal/text"
 )
@@ -66,6 +68,8 @@ func (a *attempt) excuse(f *failure) (why, hint string) {
 		return "nothing that is shown sets off this reply", "user 'TEXT'"
 	case !c.ours && has(pair, prose) && has(pair, printed) && c.holdsAnywhere(it):
 		return "the program prints the reply and its own line in the other order. A log of two streams may have swapped them", "skip"
+	case it.is(printed) && s.jobs > 1 && c.holdsAnywhere(it):
+		return "the program prints it elsewhere, and with several jobs not every timing is tried", "advance DURATION"
 	case s.delegated && strings.Contains(it.text, " | "):
 		return "it is a sub-agent's, which is not played", "skip"
 	case strings.Contains(it.text, "goal") && strings.Contains(a.block.text, "budget") && f.needs < decisive:
@@ -83,12 +87,19 @@ func (a *attempt) excuse(f *failure) (why, hint string) {
 	return "", ""
 }
 
-// A program does not say which of its results are errors, so they are known by their words.
 var (
+	// A program does not say which of its results are errors, so they are known by their words.
 	saysError = text.LazyRegexp(`(?i)^\W{0,3}(error|错误|失败|unknown tool)`)
 	exitCode  = text.LazyRegexp(`\[exit (status|code) [1-9]\d*\]\s*$`)
 	notFound  = text.LazyRegexp(`(?i)not found|no such file|does not exist`)
 	offline   = text.LazyRegexp(`(?i)network is unreachable|could not resolve|name resolution|dial tcp|getaddrinfo|fetch failed`)
+
+	shells = strings.Fields("sh bash dash zsh .")
+	// instant are the programs that do the same on any machine, in no time or on virtual time.
+	instant = strings.Fields("echo printf sleep read exit true false : pwd trap wait set break continue shift return seq date touch mkdir cat")
+	// forHours is a sleep that may outlast the [horizon].
+	forHours = text.LazyRegexp(`\bsleep (\d+[hd]|[6-9]\dm|\d{3,}m|39\d\d|[4-9]\d{3}|\d{5})`)
+	byChance = text.LazyRegexp(`RANDOM|\[\[|(?m)[\s<>"'=](/[a-ce-z]|~|\.\./).*(&&|\|\|)`)
 )
 
 func isError(result event.Event) bool {
@@ -114,10 +125,8 @@ func (a *attempt) doubtCalls() {
 
 func (a *attempt) doubtCall(line int, result string) {
 	a.errors++
-	gist, code := result, exitCode().FindString(result)
-	if len(gist) > 120 {
-		gist = trim(text.Abridge(gist, 120) + " " + code)
-	}
+	code := exitCode().FindString(result)
+	gist := tidy(text.Abridge(strings.TrimSuffix(result, code), 120) + " " + code)
 	a.remark("the call at line %d got an error: %s", line, gist)
 	switch {
 	case notFound().MatchString(gist):
@@ -160,4 +169,42 @@ func (a *attempt) doubtRun() {
 		a.failure = &failure{item: item{line: a.unasked}, unasked: true}
 		a.doubt(decisive, "user y", "the program asks a question before line %d, and the transcript shows no answer", a.unasked)
 	}
+}
+
+// inexact says why a command may have gone otherwise for its author, and which annotation would settle that.
+// Both are empty if it goes the same way everywhere. read returns a file of the working directory.
+func inexact(command string, read func(name string) (string, bool)) (why, hint string) {
+	const mostScripts = 20 // that are looked into
+	scripts := []string{command}
+	for i := 0; i < len(scripts); i++ {
+		calls, whole := gate.Calls(scripts[i])
+		switch {
+		case i == mostScripts:
+			return "is too large to judge", "skip"
+		case forHours().MatchString(scripts[i]):
+			return "takes longer than a line is awaited", "skip"
+		case !whole || byChance().MatchString(scripts[i]):
+			return "depends on its shell, on chance or on files outside its folder", "skip"
+		}
+		for _, words := range calls {
+			file := "bin/" + filepath.Base(words[0])
+			why := "may take time, or end otherwise, on the author's machine. A script in bin/ can stand in for a program"
+			switch {
+			case len(words) > 1 && (slices.Contains(shells, words[0]) || words[0] == "cat"):
+				file, why = words[1], "needs "+words[1]+", which the chapter does not write"
+			case strings.Contains(words[0], "/") && filepath.IsLocal(words[0]):
+				file, why = words[0], "needs "+words[0]+", which the chapter does not write"
+			case slices.Contains(instant, words[0]):
+				continue
+			}
+			content, exists := read(file)
+			if !exists {
+				return why, fileHint(filepath.Clean(file))
+			}
+			if words[0] != "cat" {
+				scripts = append(scripts, content)
+			}
+		}
+	}
+	return "", ""
 }

@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"loopsim/internal/dialect"
 	"loopsim/internal/text"
 )
 
@@ -37,14 +36,13 @@ func (a *attempt) fail(it item) {
 	if it.is(quote) {
 		instead, verb = c.words(), "has"
 	}
-	near, share := c.nearest(it, instead)
+	near, share := nearest(asWritten(it.text), instead, alike)
 	switch {
 	case near != "" && !c.translates(it):
 		f.near, f.instead = near, "the program "+verb+":\n    "+text.Abridge(near, 400)
 		if odd := invisible().FindString(it.text); odd != "" && !strings.Contains(near, odd) {
 			f.instead += fmt.Sprintf("\nthe chapter's line has the invisible character %+q", odd)
 		}
-		c.floor += max(slices.IndexFunc(c.entries[c.floor:], func(e entry) bool { return e.text == near }), 0)
 		if agree(asWritten(it.text), shape(near)) {
 			a.weighValues(f)
 		} else {
@@ -59,22 +57,6 @@ func (a *attempt) fail(it item) {
 	if why, hint := a.excuse(f); why != "" {
 		a.doubts = slices.Insert(a.doubts, 0, doubt{weight: decisive, why: why, hint: hint})
 	}
-}
-
-// nearest is the line that the program prints in place of an item, if any.
-func (c *checker) nearest(it item, instead []string) (near string, share float64) {
-	near, share = nearest(asWritten(it.text), instead, alike)
-	switch {
-	case near != "":
-	case c.asking && it.match.Role == dialect.Answer && len(instead) > 0:
-		near = instead[len(instead)-1]
-	case it.is(printed) && it.match.Role == "": // it may be a slip in a line that was printed for another block
-		elsewhere, share := nearest(asWritten(it.text), c.vocabulary.lines, allButEqual)
-		if m, known := c.dialect.Read(elsewhere); known && m.Role != dialect.Question {
-			return elsewhere, share
-		}
-	}
-	return near, share
 }
 
 // weighWords judges a line whose words are not those that the program prints in its place.

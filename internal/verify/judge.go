@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -15,8 +16,8 @@ import (
 	"loopsim/internal/text"
 )
 
-// longestStart is how long a program is given to show its prompt, or to end.
-const longestStart = time.Second
+// The search for one block tries so many plays in all, and so many of the latest choices before a line that does not hold.
+const mostPlays, latestPoints = 300, 16
 
 // A judge finds the verdicts of one chapter, and learns its program on the way.
 type judge struct {
@@ -35,16 +36,13 @@ type judge struct {
 
 // probe starts the program once, to see how it takes its input.
 func (j *judge) probe() {
-	if j.Program.TakesPrompt() {
-		j.needsPrompt = true
+	if j.needsPrompt = j.Program.TakesPrompt(); j.needsPrompt {
 		return
 	}
 	s := &stage{ctx: j.ctx}
 	j.err = s.use(func() error {
-		if err := s.start(new(*j.Program), j.Set); err != nil {
-			return err
-		}
-		s.do(script.Step{Verb: script.Advance, Duration: longestStart})
+		s.stop(s.start(new(*j.Program), j.Set))
+		s.do(script.Step{Verb: script.Advance, Duration: time.Second}) // to show its prompt, or to end
 		if prompt := tidy(text.Plain(s.partial)); prompt != "" && prompt != ">" && !j.Program.Terminal {
 			j.vocabulary.prompts = []string{prompt, ">"}
 		}
@@ -102,7 +100,9 @@ func (j *judge) bestOf(plans []plan) *attempt {
 		}
 		all = append(all, a)
 	}
-	better := func(a, b *attempt) int { return cmp.Or(b.reach()-a.reach(), b.slips()-a.slips(), a.errors-b.errors) }
+	// A slip, where the program prints all but the very line that does not hold, shows that this is the author's run.
+	slip := func(a *attempt) int { return int(max(cmp.Or(a.failure, &failure{}).needs, strong)) }
+	better := func(a, b *attempt) int { return cmp.Or(b.reach()-a.reach(), slip(b)-slip(a), a.errors-b.errors) }
 	slices.SortStableFunc(all, better)
 	all[0] = j.search(all[0])
 	if all[0].failure != nil && len(all) > 1 {
@@ -111,24 +111,46 @@ func (j *judge) bestOf(plans []plan) *attempt {
 	return slices.MinFunc(all, better)
 }
 
+// search changes one choice at a time, the latest first, and goes on from each change that gets further.
+func (j *judge) search(a *attempt) *attempt {
+	if a.failure == nil || a.failure.unasked {
+		return a
+	}
+	with := func(at point, choice int) *attempt {
+		choices := map[point]int{}
+		maps.Copy(choices, a.chooser.choices)
+		choices[at] = choice
+		return j.try(plan{a.cues.items, choices})
+	}
+	slow := with(everyDelay, untilNews) // if that brings nothing, no single delay is worth a run
+	timely := slow.chooser.timely || !slices.Equal(text.Names(slow.stage.words(), shape), text.Names(a.stage.words(), shape))
+	points := a.chooser.passed
+	for _, at := range slices.Backward(points[max(len(points)-latestPoints, 0):]) {
+		for choice := range at.ways {
+			if choice == a.chooser.choices[at] || at.ways == delays && !timely {
+				continue
+			}
+			if j.plays > mostPlays {
+				a.doubt(decisive, "advance DURATION", "none of the %d timings that were tried bears it out, and there are more", mostPlays)
+				return a
+			}
+			if next := with(at, choice); next.reach() > a.reach() {
+				return j.search(next)
+			}
+		}
+	}
+	return a
+}
+
 // reach orders attempts by how near they got to the end. Past the last item, each check of an annotation counts.
 func (a *attempt) reach() int {
-	left := len(a.cues.items) - a.cues.at
-	switch {
+	switch left := len(a.cues.items) - a.cues.at; {
 	case a.failure == nil:
 		return math.MaxInt32
 	case left > 0:
 		return -left
 	}
 	return len(a.checker.checked)
-}
-
-// slips is 1 if the program prints all but the very line that does not hold, which shows that this is the author's run.
-func (a *attempt) slips() int {
-	if a.failure != nil && a.failure.needs == decisive {
-		return 1
-	}
-	return 0
 }
 
 // try plays a plan. Where a line's values are not the program's, a twin run tells which of them differ from run to run.
@@ -151,26 +173,20 @@ type vocabulary struct {
 	variables variables
 	shapes    map[string]bool // of the lines that it has printed
 	lines     []string        // one of each shape
-	quotable  map[string]bool // the texts in brackets that it has sent the model
 }
 
 func newVocabulary() *vocabulary {
-	return &vocabulary{prompts: []string{">"}, variables: variables{}, shapes: map[string]bool{}, quotable: map[string]bool{}}
+	return &vocabulary{prompts: []string{">"}, variables: variables{}, shapes: map[string]bool{}}
 }
 
 func (v *vocabulary) learn(a *attempt) {
 	const mostLines = 1000
-	var commands []string // whose lines a question repeats
-	for _, it := range a.called {
-		commands = append(commands, text.Names(strings.Split(gjson.Get(it.call.Args, "command").Str, "\n"), tidy)...)
-	}
+	commands := text.Names(a.called, func(it item) string { return gjson.Get(it.call.Args, "command").Str })
+	repeated := text.Names(strings.Split(strings.Join(commands, "\n"), "\n"), tidy) // in a question
 	for _, line := range texts(a.stage.entries, entry.isOwn) {
-		if s := shape(line); !v.shapes[s] && !slices.Contains(commands, line) && len(v.lines) < mostLines {
+		if s := shape(line); !v.shapes[s] && !slices.Contains(repeated, line) && len(v.lines) < mostLines {
 			v.shapes[s], v.lines = true, append(v.lines, line)
 		}
-	}
-	for _, span := range a.stage.quotable() {
-		v.quotable[span] = true
 	}
 }
 

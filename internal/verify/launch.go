@@ -77,14 +77,10 @@ func (j *judge) start(s *stage, command *launch, d *dialect.Dialect, annotated [
 	if j.Program == nil {
 		return s.start(nil, set)
 	}
-	id := ""
-	for _, word := range value().FindAllString(strings.Join(texts(s.entries, entry.isOwn), "\n"), -1) {
-		if isID(word) {
-			id = word
-		}
-	}
+	values := value().FindAllString(strings.Join(texts(s.entries, entry.isOwn), "\n"), -1)
+	ids := append([]string{""}, slices.DeleteFunc(values, func(word string) bool { return !isID(word) })...)
 	p, profile := *j.Program, *j.Program.Profile
-	p.Args = text.Names(command.args, func(word string) string { return strings.ReplaceAll(word, unknown, id) })
+	p.Args = text.Names(command.args, func(word string) string { return strings.ReplaceAll(word, unknown, ids[len(ids)-1]) })
 	if j.needsPrompt || command.prompt != "" {
 		p.Args = append(p.Args, "{prompt}")
 	}

@@ -112,7 +112,7 @@ func (s *stage) atHome(words string) string {
 // vet notes why a call may not do here what it did for the author.
 func (m model) vet(it item) {
 	command := gjson.Get(it.call.Args, "command").Str
-	why, hint := inexact(command, m.stage.readFile)
+	why, hint := inexact(command, m.stage.folders.ReadFile)
 	switch tool := it.call.Tool; {
 	case it.abridged || strings.Contains(command, "…") || strings.Contains(command, "/.../"):
 		m.doubt(strong, "skip", "the arguments at line %d are abridged, or are not JSON, which needs straight double quotes", it.line)

@@ -9,10 +9,7 @@ import (
 )
 
 // The limits on what a program prints in one attempt.
-const (
-	mostEntries = 100_000
-	longestLine = 64 << 10
-)
+const mostEntries, longestLine = 100_000, 64 << 10
 
 // An output is all that a program has printed, and all that has happened, in order.
 type output struct {
@@ -88,11 +85,9 @@ func (o *output) expectProse(said string) {
 }
 
 func (o *output) isUnsaid(line string) bool {
-	if len(o.unsaid) == 0 {
-		return false
-	}
-	next := letters(o.unsaid[0])
-	return line == o.unsaid[0] || next != "" && strings.Contains(letters(line), next)
+	return slices.ContainsFunc(o.unsaid[:min(len(o.unsaid), 1)], func(next string) bool {
+		return line == next || letters(next) != "" && strings.Contains(letters(line), letters(next))
+	})
 }
 
 func (o *output) add(e entry) {

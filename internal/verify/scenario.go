@@ -17,25 +17,12 @@ import (
 type scenario struct {
 	set            []string
 	replies, steps []script.Step
-	checks         []string // of the annotation
-
-	at    time.Duration // to which the steps have moved time
-	asked time.Duration // when the last request came
+	asked          time.Duration // when the last request came
 }
 
 func (s *scenario) replied(answer fakemodel.Answer, latency time.Duration) {
 	answer.Timed, answer.Latency = true, latency
 	s.replies = append(s.replies, script.Step{Verb: script.Model, Words: answer.Words()})
-}
-
-func (s *scenario) did(step script.Step, now time.Duration) {
-	if now > s.at {
-		s.steps = append(s.steps, script.Step{Verb: script.Advance, Duration: now - s.at})
-	}
-	s.steps, s.at = append(s.steps, step), now
-	if step.Verb == script.Advance {
-		s.at += step.Duration
-	}
 }
 
 // scenarioText is a scenario that passes, fails or is skipped, as the result is verified, contradicted or unchecked.
@@ -52,7 +39,7 @@ func (a *attempt) scenarioText(r Result) string {
 		}
 	}
 	lines := append(text.Names(s.replies, words.Step), words.Line("model", "-on", "", "say", finalWords), "")
-	lines = append(lines, text.Names(s.steps[:len(s.steps)-1], words.Step)...) // the last only marks the end
+	lines = append(lines, text.Names(s.steps, words.Step)...)
 	return head + strings.Join(append(lines, a.scenarioChecks(r)...), "\n") + "\n\n" + archive
 }
 
@@ -69,12 +56,11 @@ func (a *attempt) scenarioChecks(r Result) []string {
 			lines = append(lines, "stdout "+script.Quote(open))
 		}
 	}
-	lines = append(lines, a.scenario.checks...)
+	lines = append(lines, text.Names(a.block.notes.checks, func(check script.Line) string { return check.Source })...)
 	if r.Verdict == Contradicted && !a.failure.item.is(edge) {
 		line := tidy(text.Visible(r.Text))
 		has := len(texts(entries, func(e entry) bool { return strings.Contains(e.text, line) }))
-		check := fmt.Sprintf("stdout -count=%d %s", has+1, script.Quote(pattern(line)))
-		lines = append(lines, "# The transcript needs one more than there is.", check)
+		lines = append(lines, "# The transcript needs one more than there is.", fmt.Sprintf("stdout -count=%d %s", has+1, script.Quote(pattern(line))))
 	}
 	return lines
 }

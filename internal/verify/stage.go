@@ -5,8 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -54,6 +53,7 @@ type run struct {
 	inTurn    bool
 	wakeupDue bool
 	exit      *event.Event
+	jobs      int  // that have started
 	called    bool // the model has made a call, so something may be under way
 }
 
@@ -104,10 +104,8 @@ func (s *stage) endRun() error {
 		return nil
 	}
 	s.endLine(false)
-	s.Folders = nil // so that the player leaves them
-	err := s.Close()
-	s.Player = nil
-	return errors.Join(err, os.RemoveAll(filepath.Join(s.folders.Root, "clock")))
+	defer func() { s.Player = nil }()
+	return s.Leave()
 }
 
 // respond gives a side request, such as a sub-agent's, a reply that ends it.
@@ -150,29 +148,20 @@ func (s *stage) sync() {
 // note adds the new events to the output. Those of our agent come with the lines that it prints for them.
 func (s *stage) note() {
 	for events := s.Events(); s.seen < len(events); s.seen++ {
-		e := events[s.seen]
-		s.follow(&e)
+		e := &events[s.seen]
+		s.follow(e)
+		line, more, _ := strings.Cut(strings.TrimLeft(s.transcriber.Lines(e), "\n"), "\n")
 		switch {
-		case !e.Outside:
-			s.transcribe(e)
-		case e.Type != event.Info && e.Type != event.Screen && e.Type != event.ProcStart && e.Type != event.ProcExit:
-			s.add(entry{event: e})
+		case e.Outside && slices.Contains([]event.Type{event.Info, event.Screen, event.ProcStart, event.ProcExit}, e.Type):
+		case e.Outside, e.Type == event.Input, e.Type == event.Press: // no line is of our agent's making
+			s.add(entry{event: *e, also: s.also(e)})
+		default:
+			s.add(entry{raw: line, event: *e, also: s.also(e)})
+			s.write(more)
+			if e.Type == event.Ask {
+				s.add(entry{raw: trim(transcript.Choices), prompt: true})
+			}
 		}
-	}
-}
-
-func (s *stage) transcribe(e event.Event) {
-	lines := s.transcriber.Lines(&e)
-	if e.Type == event.Input || e.Type == event.Press { // the user's, and not the agent's
-		lines = ""
-	}
-	line, more, _ := strings.Cut(trim(lines), "\n")
-	s.add(entry{raw: line, event: e, also: s.also(&e)})
-	for line := range strings.Lines(more) {
-		s.add(entry{raw: strings.TrimSuffix(line, "\n")})
-	}
-	if e.Type == event.Ask {
-		s.add(entry{raw: trim(transcript.Choices), prompt: true})
 	}
 }
 
@@ -217,6 +206,8 @@ func (s *stage) follow(e *event.Event) {
 		s.endLine(false)
 	case event.ToolCall:
 		s.called = true
+	case event.JobStart:
+		s.jobs++
 	case event.ToolResult, event.Notice, event.Wakeup:
 		s.sent = append(s.sent, e.Text)
 		s.wakeupDue = s.wakeupDue && e.Type != event.Wakeup
@@ -248,7 +239,7 @@ func (s *stage) do(step script.Step) bool {
 			s.exit = nil // a program that takes its prompt as an argument starts anew
 		}
 	}
-	s.scenario.did(step, s.Now())
+	s.scenario.steps = append(s.scenario.steps, step)
 	s.stop(s.Resume(false))
 	s.stop(s.Do(step, ""))
 	s.sync()
@@ -257,13 +248,14 @@ func (s *stage) do(step script.Step) bool {
 
 // wait lets time pass until something happens, and reports whether anything has within so long.
 func (s *stage) wait(longest time.Duration) bool {
-	before, until := len(s.entries), s.Now()+longest
+	before, began := len(s.entries), s.Now()
 	s.stop(s.Resume(false))
-	for s.err == nil && s.exit == nil && len(s.entries) == before && s.Now() < until {
-		_, err := s.Step(until)
+	for s.err == nil && s.exit == nil && len(s.entries) == before && s.Now() < began+longest {
+		_, err := s.Step(began + longest)
 		s.stop(err)
 		s.sync()
 	}
+	s.scenario.steps = append(s.scenario.steps, script.Step{Verb: script.Advance, Duration: s.Now() - began})
 	return s.err == nil && len(s.entries) > before
 }
 

@@ -17,17 +17,21 @@ import (
 const longestWrap = 200
 
 var (
-	elapsed      = text.LazyRegexp(`^\s*(?:[\[(]\s*\+?\d[\d:.]*\s*[s秒]?\s*[\])]|\+?\d[\d:.]*\s?[s秒]:?|\+?\d+[:.][\d:.]*\d|\d+(?:\s*$|\s+([\[>⚠])))(?:\s|$|(.))`)
-	marginNote   = text.LazyRegexp(`\s+(←|<--).*`)
-	cutLine      = text.LazyRegexp(`^[\[(（]?\s*(?:…+|\.{3,}|⋯+|⋮)(?:.*(?:…|\.{3}|[\])）]))?\s*$`)
-	remark       = text.LazyRegexp(`^(?:={3,}.*|[(（].*[)）])$`)
-	callLine     = text.LazyRegexp(`^(.{0,40}?)([A-Za-z_][\w.-]*) ?\((.*)$`)
-	number       = text.LazyRegexp(`\d{1,9}`)
-	yesOrNo      = text.LazyRegexp(`(?i)^.*?[(\[]y(es)?/no?[)\]][:?]?`)
-	slashCommand = text.LazyRegexp(`^/[a-z]+( [a-z]+)?$`)
-	subAgent     = text.LazyRegexp(`^\s+\S.* \|( |$)`)
-	leadsIn      = text.LazyRegexp(`[:：]$`)
-	markdown     = text.LazyRegexp(`^\[[^\]]*\][(:]|^\[.\] `)
+	elapsed        = text.LazyRegexp(`^\s*(?:[\[(]\s*\+?\d[\d:.]*\s*[s秒]?\s*[\])]|\+?\d[\d:.]*\s?[s秒]:?|\+?\d+[:.][\d:.]*\d|\d+(?:\s*$|\s+([\[>⚠])))(?:\s|$|(.))`)
+	marginNote     = text.LazyRegexp(`\s+(←|<--).*`)
+	cutLine        = text.LazyRegexp(`^[\[(（]?\s*(?:…+|\.{3,}|⋯+|⋮)(?:.*(?:…|\.{3}|[\])）]))?\s*$`)
+	remark         = text.LazyRegexp(`^(?:={3,}.*|[(（].*[)）])$`)
+	callLine       = text.LazyRegexp(`^(.{0,40}?)([A-Za-z_][\w.-]*) ?\((.*)$`)
+	number         = text.LazyRegexp(`\d{1,9}`)
+	yesOrNo        = text.LazyRegexp(`(?i)^.*?[(\[]y(es)?/no?[)\]][:?]?`)
+	slashCommand   = text.LazyRegexp(`^/[a-z]+( [a-z]+)?$`)
+	subAgent       = text.LazyRegexp(`^\s+\S.* \|( |$)`)
+	leadsIn        = text.LazyRegexp(`[:：]$`)
+	markdown       = text.LazyRegexp(`^\[[^\]]*\][(:]|^\[.\] `)
+	leftOutValue   = text.LazyRegexp(`(":\s*)(?:…+|\.{3})`)
+	leftOutMembers = text.LazyRegexp(`,\s*(?:…+|\.{3})\s*([\]}])`)
+	wideBreak      = text.LazyRegexp(`([^\x00-\x{2e7f}])\n+([^\x00-\x{2e7f}])`)
+	quotation      = text.LazyRegexp(`\[[^\[\]]{4,600}\]|\[[^\[\]\n]{4,600}|\([^()\[\n]{4,80}\)|（[^（）\[\n]{4,80}）`)
 )
 
 // A reader turns the lines of a block into items.
@@ -72,8 +76,7 @@ func (r *reader) add(it item) {
 }
 
 func (r *reader) read(line string) {
-	input, prompted := r.afterPrompt(line)
-	switch {
+	switch prompt := slices.IndexFunc(r.vocabulary.prompts, func(p string) bool { return strings.HasPrefix(line, p) }); {
 	case line == "":
 		r.touching = false
 	case strings.HasPrefix(line, "$ ") && !r.touching:
@@ -82,8 +85,8 @@ func (r *reader) read(line string) {
 	case r.readCall(line):
 	case r.endsQuestion(line) && (!r.touching || r.role(line) != ""):
 		r.readAnswer(line)
-	case prompted:
-		r.readInput(line, input)
+	case prompt >= 0:
+		r.readInput(line, trim(line[len(r.vocabulary.prompts[prompt]):]))
 	case strings.HasPrefix(line, "^C") || strings.HasPrefix(line, "^B") || strings.HasPrefix(line, "^D"):
 		r.add(item{kind: key, text: line[:2]})
 		r.read(trim(line[2:]))
@@ -91,8 +94,6 @@ func (r *reader) read(line string) {
 		r.add(item{kind: typed, text: line})
 	case cutLine().MatchString(line):
 		r.add(item{kind: cut})
-	case r.speech >= 0 && r.vocabulary.quotable[tidy(line)] && !r.vocabulary.prints(line):
-		r.say(line)
 	case r.isStatus(line), r.vocabulary.prints(line), r.dialect.Native && subAgent().MatchString(r.lines[r.at]):
 		r.readPrinted(line)
 	case remark().MatchString(line):
@@ -100,15 +101,6 @@ func (r *reader) read(line string) {
 	default:
 		r.say(line)
 	}
-}
-
-func (r *reader) afterPrompt(line string) (input string, found bool) {
-	for _, prompt := range r.vocabulary.prompts {
-		if input, found := strings.CutPrefix(line, prompt); found {
-			return trim(input), true
-		}
-	}
-	return "", false
 }
 
 func (r *reader) role(line string) dialect.Role {
@@ -169,23 +161,14 @@ func (r *reader) readCall(line string) bool {
 	})
 	round, _ := strconv.Atoi(number().FindString(parts[1])) // or 0
 	args := unwrap(strings.TrimSuffix(line[head:], ")"))
-	abridged := !gjson.Valid(args)
-	if whole := leftOutMembers().ReplaceAllString(leftOutValue().ReplaceAllString(args, `$1"…"`), "$1"); abridged && gjson.Valid(whole) {
-		args = whole
-	}
 	made := agent.ToolCall{Tool: parts[2], Args: args}
+	if !gjson.Valid(args) { // an ellipsis may stand for a value, or for the last members
+		made.Args = leftOutMembers().ReplaceAllString(leftOutValue().ReplaceAllString(args, `$1"…"`), "$1")
+	}
 	m, _ := r.dialect.Read(line)
-	r.add(item{kind: call, match: m, text: line, round: round, call: made, abridged: abridged, unsure: !known && line[0] != '['})
+	r.add(item{kind: call, match: m, text: line, round: round, call: made, abridged: !gjson.Valid(args), unsure: !known && line[0] != '['})
 	return true
 }
-
-// An ellipsis stands in JSON for a value, or for the last members.
-var (
-	leftOutValue   = text.LazyRegexp(`(":\s*)(?:…+|\.{3})`)
-	leftOutMembers = text.LazyRegexp(`,\s*(?:…+|\.{3})\s*([\]}])`)
-)
-
-var wideBreak = text.LazyRegexp(`([^\x00-\x{2e7f}])\n+([^\x00-\x{2e7f}])`)
 
 // unwrap undoes line breaks. One stood for a space, unless the text is written without any.
 func unwrap(wrapped string) string {
@@ -333,5 +316,3 @@ func (r *reader) endSpeech() {
 		}
 	}
 }
-
-var quotation = text.LazyRegexp(`\[[^\[\]]{4,600}\]|\[[^\[\]\n]{4,600}|\([^()\[\n]{4,80}\)|（[^（）\[\n]{4,80}）`)

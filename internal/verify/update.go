@@ -1,7 +1,6 @@
 package verify
 
 import (
-	"bytes"
 	"errors"
 	"slices"
 	"strings"
@@ -102,37 +101,25 @@ func (a *attempt) completed(lines []string, firstLine int) []string {
 	return lines
 }
 
-var (
-	errChanged = errors.New("it has changed since it was read, or is not in UTF-8")
-	notMargin  = text.LazyRegexp(`[^>\t]`) // such as the bullet of a list
-)
+var notMargin = text.LazyRegexp(`[^>\t]`) // such as the bullet of a list
 
 // Apply makes the edits, which are in the order of their blocks, in a chapter's file. All else stays byte for byte.
 // A new line gets the indentation and the line end of its block.
 func Apply(file []byte, edits []Edit) ([]byte, error) {
-	lines := slices.Collect(bytes.Lines(file))
+	lines := slices.Collect(strings.Lines(string(file)))
 	for _, edit := range slices.Backward(edits) {
-		if !utf8.Valid(file) || edit.Fence+len(edit.Old) > len(lines) {
-			return nil, errChanged
+		old := lines[min(edit.Fence, len(lines)):min(edit.Fence+len(edit.Old), len(lines))]
+		if !utf8.Valid(file) || !slices.EqualFunc(old, text.Names(edit.Old, trim), strings.Contains) {
+			return nil, errors.New("it has changed since it was read, or is not in UTF-8")
 		}
-		fence := strings.TrimPrefix(string(lines[edit.Fence-1]), "\uFEFF")
+		fence := strings.TrimPrefix(lines[edit.Fence-1], "\uFEFF")
 		margin := notMargin().ReplaceAllString(fence[:max(strings.IndexAny(fence, "`~"), 0)], " ")
-		end := fence[len(strings.TrimRight(fence, "\r\n")):]
-		kept := map[string][]byte{}
-		for i, line := range edit.Old {
-			kept[line] = lines[edit.Fence+i]
-			if !bytes.Contains(kept[line], []byte(trim(line))) {
-				return nil, errChanged
+		lines = slices.Replace(lines, edit.Fence, edit.Fence+len(old), text.Names(edit.New, func(line string) string {
+			if i := slices.Index(edit.Old, line); i >= 0 && strings.HasSuffix(old[i], "\n") {
+				return old[i]
 			}
-		}
-		var block [][]byte
-		for _, line := range edit.New {
-			if !bytes.HasSuffix(kept[line], []byte("\n")) {
-				kept[line] = []byte(margin + line + end)
-			}
-			block = append(block, kept[line])
-		}
-		lines = slices.Replace(lines, edit.Fence, edit.Fence+len(edit.Old), block...)
+			return margin + line + fence[len(strings.TrimRight(fence, "\r\n")):]
+		})...)
 	}
-	return bytes.Join(lines, nil), nil
+	return []byte(strings.Join(lines, "")), nil
 }

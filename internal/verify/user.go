@@ -21,8 +21,6 @@ const (
 	firstSteps = 4
 )
 
-var errEndless = errors.New("the conversation goes on and on without reaching it")
-
 // A user plays the user's part of a transcript, and lets the model speak when it is asked.
 // Each method that returns a bool reports whether the play can go on.
 type user struct {
@@ -147,10 +145,7 @@ func (u *user) answer(it item) bool {
 		return true // it is not answered
 	default:
 		u.doubt(slight, "user y", "the question at line %d shows no answer", it.line)
-		words = "y"
-		if u.chooser.either(false) {
-			words = "n"
-		}
+		words = []string{"y", "n"}[u.chooser.choose(2)]
 	}
 	return u.input(it, script.Step{Verb: script.User, Text: words})
 }
@@ -174,9 +169,8 @@ func (u *user) endTurn() bool {
 // until takes the conversation on until a condition holds.
 func (u *user) until(holds func() bool) bool {
 	for !holds() {
-		u.cues.steps++
-		if u.cues.steps > mostSteps {
-			u.stage.stop(errEndless)
+		if u.cues.steps++; u.cues.steps > mostSteps {
+			u.stage.stop(errors.New("the conversation goes on and on without reaching it"))
 		}
 		if u.stage.err != nil || !u.proceed() {
 			return false
@@ -245,7 +239,7 @@ func (u *user) answerUnshown() bool {
 	present, next := u.cues.present(), u.cues.next(answer, typed, key, call, prose, idle, cut, start)
 	isShown := slices.ContainsFunc(u.stage.entries[max(len(u.stage.entries)-2, 0):], func(e entry) bool { return e.line != 0 })
 	if present.is(printed) && next.is(answer, typed, key) && u.chooser.either(next.is(answer) || isShown) {
-		return u.stage.wait(longestDelay) // the line comes while the question is open
+		return u.stage.wait(u.stage.patience) // the line comes while the question is open
 	}
 	u.unasked = cmp.Or(u.unasked, u.chooser.last.line)
 	u.remark("a question that is not shown was answered with y")
