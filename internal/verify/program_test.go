@@ -102,6 +102,15 @@ func TestAReplyOnTheWrongSideOfALineIsUnchecked(t *testing.T) {
 	assert.Contains(t, r.Reason, "in the other order")
 }
 
+func TestAWrongCountInAnAbridgedTranscriptIsContradicted(t *testing.T) {
+	t.Parallel()
+	abridged := edit(read(t, "testdata/talk.md"), "you: Run the check in the background.\n", "", "* job 1 is on its way\n", "")
+	for count, want := range map[string]verify.Verdict{"2": verify.Verified, "3": verify.Contradicted} {
+		r := judgeWith(t, edit(abridged, "taken: 2", "taken: "+count), tutor(t, ""))[0]
+		assert.Equal(t, want, r.Verdict, r.String())
+	}
+}
+
 func TestABrokenProgramIsNotVerified(t *testing.T) {
 	t.Parallel()
 	for fault, block := range map[string]int{"mute": 0, "never-asks": 0, "status": 0, "no-notice": 0, "always-asks": 1} {
