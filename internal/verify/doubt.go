@@ -68,7 +68,7 @@ func (a *attempt) excuse(f *failure) (why, hint string) {
 		return "nothing that is shown sets off this reply", "user 'TEXT'"
 	case !c.ours && has(pair, prose) && has(pair, printed) && c.holdsAnywhere(it):
 		return "the program prints the reply and its own line in the other order. A log of two streams may have swapped them", "skip"
-	case it.is(printed) && s.jobs > 1 && c.holdsAnywhere(it):
+	case it.is(printed, call) && s.jobs > 1 && c.holdsAnywhere(it):
 		return "the program prints it elsewhere, and with several jobs not every timing is tried", "advance DURATION"
 	case s.delegated && strings.Contains(it.text, " | "):
 		return "it is a sub-agent's, which is not played", "skip"

@@ -177,8 +177,9 @@ func unwrap(wrapped string) string {
 
 // endsQuestion reports whether a line asks for y or n.
 func (r *reader) endsQuestion(line string) bool {
-	role := r.role(line)
-	return role == dialect.Answer || role == "" && yesOrNo().MatchString(line) && strings.IndexAny(line, "[>") != 0
+	role, question := r.role(line), yesOrNo().FindString(line)
+	onlyMentions := question != line && r.vocabulary.shapes[shape(tidy(line))] // the program prints all of it, and does not wait
+	return role == dialect.Answer || role == "" && question != "" && !onlyMentions && strings.IndexAny(line, "[>") != 0
 }
 
 // readAnswer takes the end of a question. Where the input was a pipe, the program's next line follows in place of the answer.

@@ -155,6 +155,8 @@ func TestAnHonestAbridgementVerifies(t *testing.T) {
 		"a job of hours":        "> Go.\n[round 1] bash({\"command\": \"sleep 3h\", \"run_in_background\": \"async\"})\nOK.\n[bg_1 exited with code 0]\n",
 		"a very slow answer": "> Go.\n[round 1] bash({\"command\": \"sleep 50m\", \"run_in_background\": \"async\"})\n[round 2] bash({\"command\": \"sh slow.sh\"})\n" +
 			"⚠️  The model wants to run: sh slow.sh\n[bg_1 exited with code 0]\nAllow? (y/N) y\n",
+		"a line that mentions a question": "> Go.\n[round 1] bash({\"command\": \"echo '(y/n)'; sleep 9\", \"run_in_background\": \"async\"})\nOK.\n\n" +
+			"> /kill 2\nName a job by its id.\nbg_1 (`echo '(y/n)'; sleep 9`), async: running for 0s\n",
 		"a very slow model":             edit(quick, "echo hi\", ", "sleep 300\", "),
 		"a line typed in mid-turn":      "> Go.\n[round 1] bash({\"command\": \"sleep 20\"})\nAnd the date?\n[已收下]\n[插话进入这一轮]\n",
 		"the model's own quote":         edit(quick, "等通知。", "它说：\n> hi"),
