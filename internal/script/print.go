@@ -91,7 +91,7 @@ func (p Printer) Member(member string) string {
 }
 
 // Preparation is the lines that make what an archive cannot hold of a file: a folder, escaped bytes, or an unusual mode.
-// The name is one word of a script, and a mode of 0 is the usual one.
+// The name is one word of a script.
 func Preparation(name string, mode fs.FileMode, escaped bool) (lines string) {
 	if mode.IsDir() {
 		return "mkdir " + name + "\n"
@@ -99,7 +99,7 @@ func Preparation(name string, mode fs.FileMode, escaped bool) (lines string) {
 	if escaped {
 		lines = "unescape " + name + "\n"
 	}
-	if mode != 0 && (mode&0o100 != 0 || mode&0o200 == 0) {
+	if mode&0o100 != 0 || mode&0o200 == 0 {
 		lines += fmt.Sprintf("chmod %o %s\n", mode.Perm(), name)
 	}
 	return lines

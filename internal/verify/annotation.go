@@ -95,8 +95,7 @@ func (a *attempt) assert(lines []script.Line) {
 	s.Rewind(s.firstEvent)
 	for _, line := range lines {
 		err := s.check(line)
-		s.sync()
-		if err == nil {
+		if s.sync(); err == nil {
 			a.checker.credit(line.Number)
 			continue
 		}

@@ -22,6 +22,7 @@ var (
 	textLanguages  = []string{"", "text", "txt", "plain", "plaintext", "output", "log", "transcript", "ansi"}
 	shellLanguages = []string{"console", "terminal", "shell-session", "sh", "bash", "zsh", "shell"}
 
+	notMargin   = text.LazyRegexp(`[^>\t]`) // such as the bullet of a list
 	shellPrompt = text.LazyRegexp(`(?m)^\$ ((?:.*\\\n)*.*\n?)`)
 	tooDeep     = text.LazyRegexp(fmt.Sprintf(`(?m)^(?:[ \t]*(?:>|[-+*][ \t]|\d{1,9}[.)][ \t])){%d}`, deepestNesting+1))
 	comment     = text.LazyRegexp(`(?s)<!--\s*loopsim\s*[:：](.*?)(?:-->|\z)`)

@@ -114,8 +114,7 @@ func (c *checker) findProse(it item) bool {
 	want := []rune(letters(first))
 	want = want[:min(len(want), enough)]
 	for i := c.floor; i < len(c.entries); i++ {
-		e := c.entries[i]
-		if e.line == 0 && (e.echo || len(want) == enough) && strings.Contains(letters(e.text), string(want)) {
+		if e := c.entries[i]; e.line == 0 && (e.echo || len(want) == enough) && strings.Contains(letters(e.text), string(want)) {
 			c.take(it, i, i)
 			return true
 		}

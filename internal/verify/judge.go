@@ -117,8 +117,7 @@ func (j *judge) search(a *attempt) *attempt {
 		return a
 	}
 	with := func(at point, choice int) *attempt {
-		choices := map[point]int{}
-		maps.Copy(choices, a.chooser.choices)
+		choices := maps.Clone(a.chooser.choices)
 		choices[at] = choice
 		return j.try(plan{a.cues.items, choices})
 	}

@@ -109,7 +109,7 @@ func (j *judge) openings(b *block, own []item) (plans []plan) {
 		starts = []*launch{own[0].launch}
 	}
 	for _, l := range starts {
-		plans = append(plans, plan{items: append(b.sessionOf(l), scene(l)...)})
+		plans = append(plans, plan{append(b.sessionOf(l), scene(l)...), map[point]int{}})
 	}
 	if !j.needsPrompt && !showsStart {
 		starts = []*launch{nil}

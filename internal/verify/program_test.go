@@ -111,6 +111,13 @@ func TestAWrongCountInAnAbridgedTranscriptIsContradicted(t *testing.T) {
 	}
 }
 
+func TestAScenarioAssertsNoValueThatItsTranscriptLeavesOut(t *testing.T) {
+	t.Parallel()
+	r := judgeWith(t, fenced("you: Go.\n-> step 1: bash({\"command\": \"echo\"})\nHello.\n(steps taken: 2, tokens used: …)\n"), tutor(t, ""))[0]
+	require.Equal(t, verify.Verified, r.Verdict, r.String())
+	assert.Contains(t, r.Scenario, `tokens\s+used:\s+\S+`)
+}
+
 func TestABrokenProgramIsNotVerified(t *testing.T) {
 	t.Parallel()
 	for fault, block := range map[string]int{"mute": 0, "never-asks": 0, "status": 0, "no-notice": 0, "always-asks": 1} {

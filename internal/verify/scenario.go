@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -33,7 +34,7 @@ func (a *attempt) scenarioText(r Result) string {
 	for _, name := range slices.Sorted(maps.Keys(a.stage.files)) {
 		file := a.stage.files[name]
 		content, escaped := words.File(file.content)
-		head += script.Preparation(words.Member(name), file.mode, escaped)
+		head += script.Preparation(words.Member(name), cmp.Or(file.mode, 0o666), escaped)
 		if !file.mode.IsDir() {
 			archive += "-- " + name + " --\n" + content
 		}
@@ -52,8 +53,12 @@ func (a *attempt) scenarioChecks(r Result) []string {
 	}
 	lines, entries := []string{"", "transcript"}, a.stage.entries[a.stage.from:a.ended]
 	for _, e := range entries {
-		if open := pattern(a.checker.vocabulary.variables.open(e.text)); e.isOwn() && e.line != 0 && script.Printable(open) {
-			lines = append(lines, "stdout "+script.Quote(open))
+		open := a.checker.vocabulary.variables.open(e.text)
+		if slices.ContainsFunc(a.cues.items, func(it item) bool { return it.line == e.line && ellipsis().MatchString(it.text) }) {
+			open = shape(e.text) // no run has shown whether the values that it leaves out are the same each time
+		}
+		if e.isOwn() && e.line != 0 && script.Printable(pattern(open)) {
+			lines = append(lines, "stdout "+script.Quote(pattern(open)))
 		}
 	}
 	lines = append(lines, text.Names(a.block.notes.checks, func(check script.Line) string { return check.Source })...)

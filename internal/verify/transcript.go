@@ -81,8 +81,7 @@ func (r *reader) read(line string) {
 		r.touching = false
 	case strings.HasPrefix(line, "$ ") && !r.touching:
 		r.command(line[2:])
-	case r.foreign:
-	case r.readCall(line):
+	case r.foreign, r.readCall(line):
 	case r.endsQuestion(line) && (!r.touching || r.role(line) != ""):
 		r.readAnswer(line)
 	case prompt >= 0:

@@ -101,8 +101,6 @@ func (a *attempt) completed(lines []string, firstLine int) []string {
 	return lines
 }
 
-var notMargin = text.LazyRegexp(`[^>\t]`) // such as the bullet of a list
-
 // Apply makes the edits, which are in the order of their blocks, in a chapter's file. All else stays byte for byte.
 // A new line gets the indentation and the line end of its block.
 func Apply(file []byte, edits []Edit) ([]byte, error) {
