@@ -67,9 +67,7 @@ func (j *judge) result(b *block) Result {
 	}
 	a, edits := j.update(a)
 	j.earlier = append(j.earlier, a)
-	r := a.result()
-	r.Edits = edits
-	return r
+	return a.result(edits...)
 }
 
 // judge plays a block until each line is known to be the program's or the model's.

@@ -261,8 +261,9 @@ func (s *stage) wait(longest time.Duration) bool {
 
 // send answers the open request, and waits until the answer has gone out.
 func (s *stage) send(answer fakemodel.Answer) bool {
-	asked, requests := s.scenario.asked, s.requests
-	for s.reply = &answer; s.round != 0 && s.requests == requests && s.wait(horizon); {
+	asked, requests, lively := s.scenario.asked, s.requests, true
+	for s.reply = &answer; lively && s.round != 0 && s.requests == requests; {
+		lively = s.wait(horizon)
 	}
 	s.reply = nil
 	s.scenario.replied(answer, s.Now()-asked)

@@ -95,8 +95,8 @@ type Result struct {
 }
 
 // result gives the verdict.
-func (a *attempt) result() Result {
-	r := Result{Verdict: Verified, Checked: append([]int{}, a.checker.checked...), Remarks: a.remarks}
+func (a *attempt) result(edits ...Edit) Result {
+	r := Result{Verdict: Verified, Checked: append([]int{}, a.checker.checked...), Remarks: a.remarks, Edits: edits}
 	if from := a.cues.items[0].block.fence; from != a.block.fence {
 		r.Continues = from
 	}
