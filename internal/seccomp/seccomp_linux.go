@@ -51,6 +51,7 @@ type Test struct {
 const (
 	numberAt    = 0
 	archAt      = 4
+	callerAt    = 8
 	argumentsAt = 16
 )
 
@@ -66,6 +67,11 @@ func Is(argument int, value uint32) Test { return Masked(argument, allBits, valu
 
 // Has holds if an argument has any of the bits.
 func Has(argument int, bits uint32) Test { return Not(Masked(argument, bits, 0)) }
+
+// From holds if the call comes from code whose address has the same upper half as this one.
+func From(address uint64) Test {
+	return Upper(Test{offset: callerAt, mask: allBits, value: uint32(address >> 32), equal: true})
+}
 
 // Not holds if t does not.
 func Not(t Test) Test {

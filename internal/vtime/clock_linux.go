@@ -98,15 +98,24 @@ func (s *Supervisor) tellRunning() {
 	}
 }
 
+// dateFor is the date, except to a go command that is still loading packages. That trusts its index of a package only if
+// the files are older than its clock, and would read the whole standard library anew. It prints no date until it has a child.
+func (s *Supervisor) dateFor(p *process) int64 {
+	if p.loadsPackages {
+		return max(s.date(), s.files.began)
+	}
+	return s.date()
+}
+
 func (s *Supervisor) tellTime(p *process) {
 	if p.page == 0 {
 		return
 	}
-	if copyMemory(unix.SYS_PROCESS_VM_WRITEV, p.id, p.page+uptimeAt, bytesOf(s.uptime(), s.date())) > 0 {
+	if copyMemory(unix.SYS_PROCESS_VM_WRITEV, p.id, p.page+uptimeAt, bytesOf(s.uptime(), s.dateFor(p))) > 0 {
 		return
 	}
 	for _, t := range s.threads { // the first thread has ended, and the memory is only known by the others
-		if t.process == p && t.writeWords(p.page+uptimeAt, s.uptime(), s.date()) {
+		if t.process == p && t.writeWords(p.page+uptimeAt, s.uptime(), s.dateFor(p)) {
 			return
 		}
 	}
@@ -116,9 +125,14 @@ func (s *Supervisor) tellTime(p *process) {
 
 func (s *Supervisor) clockGettime(t *thread) {
 	id := int32(t.argument(0))
-	if isVirtual(id) {
-		s.answerClock(t, 0, t.argument(1), wordsOf(time.Duration(s.reading(id)), time.Nanosecond))
+	if !isVirtual(id) {
+		return
 	}
+	reading := s.uptime()
+	if dateClocks>>id&1 == 1 {
+		reading = s.dateFor(t.process)
+	}
+	s.answerClock(t, 0, t.argument(1), wordsOf(time.Duration(reading), time.Nanosecond))
 }
 
 func (s *Supervisor) gettimeofday(t *thread) {

@@ -148,20 +148,28 @@ func (t *thread) stopUsesOf(fd uint32) {
 // stopStatsOfBuildTool makes a program that has just been run stop at every stat, if it is one.
 func (t *thread) stopStatsOfBuildTool() {
 	p := t.process
-	if !p.builds || p.statsStop || p.page == 0 {
+	if !p.builds || p.page == 0 {
 		return
 	}
-	p.statsStop = true
+	// All that it starts inherits the filter, so that stops only calls from near its own code, which its C library is.
+	// Where addresses are random, a compiler's code lies elsewhere.
+	r := t.registers()
 	var rules []seccomp.Rule
 	for _, c := range statCalls() {
-		rules = append(rules, seccomp.On(c.call, seccomp.Trace))
+		for _, address := range []uint64{r.PC() - 1<<31, r.PC() + 1<<31} {
+			rules = append(rules, seccomp.On(c.call, seccomp.Trace, seccomp.From(address)))
+		}
 	}
 	t.atNextCall(func() { t.addFilter(rules) })
 }
 
 func (c statCall) enter(s *Supervisor, t *thread) {
-	s.Restamp()
-	if !t.process.builds {
+	p, fd := t.process, uint32(t.argument(0))
+	// Any other call has met a build tool's filter by the chance of its address, which must have no effect.
+	if p.builds || slices.Contains(p.stoppedFDs, fd) || len(p.stoppedFDs) > mostDescriptors && int32(fd) >= 0 {
+		s.Restamp()
+	}
+	if !p.builds {
 		return
 	}
 	modified, changed := unsafe.Offsetof(unix.Stat_t{}.Mtim), unsafe.Offsetof(unix.Stat_t{}.Ctim)

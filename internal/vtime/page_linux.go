@@ -45,11 +45,11 @@ func (s *Supervisor) furnish(t *thread) {
 		return
 	}
 	p.name = path.Base(t.readString(binary.LittleEndian.Uint64(tables[8:])))
-	p.builds = slices.Contains(buildTools, p.name)
+	p.builds, p.loadsPackages = slices.Contains(buildTools, p.name), p.name == "go"
 
 	*r.stack() -= pageSize
 	page := *r.stack() + uint64(len(tables))
-	content := bytesOf(s.uptime(), s.date(), freeReads, int64(page), 0, 0, math.MaxInt32<<8, 0, 1, 0)
+	content := bytesOf(s.uptime(), s.dateFor(p), freeReads, int64(page), 0, 0, math.MaxInt32<<8, 0, 1, 0)
 	if !t.write(*r.stack(), append(tables, content...)) {
 		return
 	}

@@ -180,6 +180,10 @@ func (s *Supervisor) forked(parent *thread, borrowsMemory bool) {
 	if unix.Tgkill(p.id, id, 0) != nil { // it is no thread of the same process
 		p = s.addProcess(id, p.command)
 		p.inherit(parent.process)
+		if parent.process.loadsPackages {
+			parent.process.loadsPackages = false
+			s.tellTime(parent.process)
+		}
 	}
 	child := s.addThread(id, p, parent)
 	if borrowsMemory {

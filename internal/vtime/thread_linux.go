@@ -27,8 +27,8 @@ type process struct {
 	executed, ended bool
 	hasWatched      bool     // one of its threads has watched the clock
 	online          bool     // it has connected to the machine's network
-	statsStop       bool     // a filter of its own stops its calls of stat
-	socketsStop     bool     // likewise, the calls that a socket's timeout ends
+	loadsPackages   bool     // see [Supervisor.dateFor]
+	socketsStop     bool     // a filter of its own stops the calls that a socket's timeout ends
 	stoppedFDs      []uint32 // likewise, the uses of these descriptors
 	builds          bool     // it is a build tool, or descends from one by fork alone
 
@@ -37,7 +37,7 @@ type process struct {
 
 func (p *process) inherit(parent *process) {
 	p.parent, p.name, p.page, p.isGo = parent.id, parent.name, parent.page, parent.isGo
-	p.statsStop, p.socketsStop, p.stoppedFDs, p.builds = parent.statsStop, parent.socketsStop, parent.stoppedFDs, parent.builds
+	p.socketsStop, p.stoppedFDs, p.builds = parent.socketsStop, parent.stoppedFDs, parent.builds
 }
 
 // A thread is one tracee. Methods that touch its registers need it to be stopped.
